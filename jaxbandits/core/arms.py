@@ -1,0 +1,146 @@
+"""Operations along the first axis, which holds the arms. Any further axes are runs.
+
+XLA's CPU reductions and scatters do not vectorise across runs, so these are spelled as elementwise
+operations on rows. Each is also right for a single run, and under `vmap`.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbandits.core.module import Param
+from jaxbandits.core.random import Stream, scramble
+
+Rows = TypeVar("Rows")
+
+_UNROLL = 16  # more rows than this are first folded in groups, so that code size stays flat
+_GROUP = 8
+
+
+def once(values: Rows) -> Rows:
+    """Compute `values` once and store them. XLA otherwise repeats a producer in each consumer."""
+    return jax.tree.map(lax.optimization_barrier, values)
+
+
+def fold(combine: Callable[[Rows, Rows], Rows], rows: Rows) -> Rows:
+    """Reduce the first axis of an array, or of a tuple of arrays, by an associative, commutative rule."""
+
+    def cut(index: int | slice) -> Rows:
+        return jax.tree.map(lambda x: x[index], rows)
+
+    size, leftovers = len(jax.tree.leaves(rows)[0]), []
+    while size > _UNROLL:
+        size, rest = divmod(size, _GROUP)
+        leftovers += [cut(size * _GROUP + i) for i in range(rest)]
+        rows = once(functools.reduce(combine, [cut(slice(i * size, (i + 1) * size)) for i in range(_GROUP)]))
+    return functools.reduce(combine, [cut(i) for i in range(size)] + leftovers)
+
+
+def larger(a: Param, b: Param) -> Array:
+    """`jnp.maximum` in one instruction: it gives `b` if either is NaN."""
+    return jnp.where(a > b, a, b)
+
+
+def smaller(a: Param, b: Param) -> Array:
+    """`jnp.minimum` in one instruction: it gives `b` if either is NaN."""
+    return jnp.where(a < b, a, b)
+
+
+def total(rows: Array) -> Array:
+    return jnp.sum(rows, dtype=rows.dtype) if rows.ndim == 1 else fold(lax.add, rows)
+
+
+def highest(rows: Array) -> Array:
+    return jnp.max(rows) if rows.ndim == 1 else fold(larger, rows)
+
+
+def lowest(rows: Array) -> Array:
+    return jnp.min(rows) if rows.ndim == 1 else fold(smaller, rows)
+
+
+def log_total(logs: Array) -> Array:
+    """log Σ exp, which is -inf when every term is."""
+    logs = once(logs)
+    top = once(larger(highest(logs), jnp.finfo(logs.dtype).min))
+    return top + jnp.log(total(jnp.exp(logs - top)))
+
+
+def row_numbers(rows: int, ndim: int) -> Array:
+    """0 … rows - 1 along the first of `ndim` axes."""
+    return lax.broadcasted_iota(jnp.int32, (rows,) + (1,) * (ndim - 1), 0)
+
+
+def one_hot(arm: Param, arms: int) -> Array:
+    return row_numbers(arms, jnp.ndim(arm) + 1) == arm
+
+
+def take(rows: Param, arm: Param) -> Array:
+    """`rows[arm]` for each run. A parameter that all arms share is returned as it is."""
+    rows, arm = jnp.asarray(rows), jnp.asarray(arm)
+    if rows.ndim <= arm.ndim:
+        return rows
+    if arm.ndim == 0:
+        return rows[arm]
+    if len(rows) > _UNROLL:
+        index = jnp.expand_dims(arm, range(rows.ndim - arm.ndim))
+        return jnp.take_along_axis(rows, index, axis=0, mode="clip")[0]
+    chosen = jnp.broadcast_to(rows[0], jnp.broadcast_shapes(rows.shape[1:], arm.shape))
+    for row in range(1, len(rows)):
+        chosen = jnp.where(arm == row, rows[row], chosen)
+    return chosen
+
+
+def put(rows: Array, arm: Param, value: Param) -> Array:
+    """`rows.at[arm].set(value)` for each run."""
+    return jnp.where(row_numbers(len(rows), rows.ndim) == arm, value, rows)
+
+
+def argmax(scores: Array, stream: Stream) -> Array:
+    """The arm with the highest score. Ties break at random."""
+    arms = len(scores)
+    low_bits = np.uint32((1 << (arms - 1).bit_length()) - 1)
+    # Each arm's priority is the random word times its own odd constant; its low bits spell the arm.
+    numbers = np.arange(arms, dtype=np.uint32).reshape((arms,) + (1,) * (scores.ndim - 1))
+    priority = (once(stream.tie_bits()) * (scramble(numbers + np.uint32(1)) | 1)) & ~low_bits | numbers
+
+    def better(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
+        wins = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] > a[1]))
+        return larger(b[0], a[0]), jnp.where(wins, b[1], a[1])
+
+    scores = lax.stop_gradient(scores)
+    if scores.ndim == 1:
+        _, winner = lax.reduce((scores, priority), (_least(scores), np.uint32(0)), better, (0,))
+    else:
+        _, winner = fold(better, (once(scores) if arms > _UNROLL else scores, priority))
+    return once((winner & low_bits).astype(jnp.int32))
+
+
+def _least(values: Array) -> np.ndarray:
+    integer = jnp.issubdtype(values.dtype, jnp.integer)
+    return np.array(jnp.iinfo(values.dtype).min if integer else -np.inf, values.dtype)
+
+
+def draw(weights: Array, uniform: Array) -> Array:
+    """A row drawn in proportion to non-negative `weights`, given a uniform number."""
+    sums = running_total(weights)
+    # The cap keeps a product that rounds up from choosing a last row of weight zero.
+    point = once(smaller(uniform, 1 - 2.0**-22) * sums[-1])
+    return once(total((sums <= point).astype(jnp.int32)))
+
+
+def running_total(rows: Array) -> Array:
+    """The cumulative sum along the first axis."""
+    if rows.ndim == 1:
+        return jnp.cumsum(rows)
+    rows = once(rows)
+    if len(rows) > _UNROLL:
+        return lax.scan(lambda sum_, row: (sum_ + row,) * 2, jnp.zeros_like(rows[0]), rows)[1]
+    sums = [rows[0]]
+    for row in rows[1:]:
+        sums.append(sums[-1] + row)
+    return jnp.stack(sums)

@@ -1,0 +1,96 @@
+"""What a runner knows of environments, agents and explorers."""
+
+from typing import Any, NamedTuple, Self
+
+from jax import Array
+
+from jaxbandits.core.module import Module, Param, PyTree, static
+from jaxbandits.core.random import Stream
+
+
+class Spec(Module):
+    """What an agent is told before a run.
+
+    Attributes:
+        arms: The number of arms.
+        context: The first context, or None if the environment has none.
+        horizon: The most pulls that the run can take, if that is known.
+    """
+
+    arms: int = static()
+    context: PyTree = None
+    horizon: Param = None
+
+
+class Environment(Module):
+    """A bandit problem. Its state is one run's instance, and whatever changes during that run."""
+
+    @property
+    def arms(self) -> int:
+        raise NotImplementedError(f"{type(self).__name__} must define the property `arms`")
+
+    def init(self, stream: Stream) -> PyTree:
+        """Draw one run's instance. It is always called for a single run."""
+        return None
+
+    def context(self, state: PyTree, stream: Stream) -> PyTree:
+        """What the agent sees before it chooses."""
+        return None
+
+    def reward(self, state: PyTree, context: PyTree, arm: Array, stream: Stream) -> Array:
+        raise NotImplementedError(f"{type(self).__name__} must define `reward`")
+
+    def advance(self, state: PyTree, arm: Array, stream: Stream) -> PyTree:
+        """The state after a pull of `arm`, for problems that change."""
+        return state
+
+    def true_means(self, state: PyTree, context: PyTree) -> Array:
+        """Every arm's mean reward. Runners score with it; agents never see it."""
+        raise NotImplementedError(f"{type(self).__name__} must define `true_means`")
+
+    def lower_bound(self, state: PyTree, level: Array, epsilon: Array) -> Array | None:
+        """The fewest mean pulls on this instance for each `level` = kl(δ, 1 - δ), or None if unknown."""
+        return None
+
+
+class Agent(Module):
+    """A rule for choosing arms. Its state is a function of the history alone."""
+
+    def prepare(self) -> Self:
+        """Do the work that all runs share. Runners call it once; it changes no choice."""
+        return self
+
+    def init(self, spec: Spec) -> PyTree:
+        """The state before any pull. It is always called for a single run."""
+        raise NotImplementedError(f"{type(self).__name__} must define `init`")
+
+    def select(self, state: Any, context: PyTree, stream: Stream) -> Array:
+        """The arm to pull next."""
+        raise NotImplementedError(f"{type(self).__name__} must define `select`")
+
+    def update(self, state: Any, context: PyTree, arm: Array, reward: Array) -> PyTree:
+        """The state after `arm`, which need not be the one selected, gave `reward`."""
+        raise NotImplementedError(f"{type(self).__name__} must define `update`")
+
+
+class Verdict(NamedTuple):
+    """The arm to recommend, and the evidence for it: a run stops once evidence ≥ log(1/δ)."""
+
+    arm: Array
+    evidence: Array
+
+
+class Explorer(Agent):
+    """An agent that also says when to stop, and what to recommend."""
+
+    def verdict(self, state: Any, context: PyTree, stream: Stream) -> Verdict:
+        raise NotImplementedError(f"{type(self).__name__} must define `verdict`")
+
+    @property
+    def tolerance(self) -> Param:
+        """ε: a recommendation is correct if its mean is within this of the best."""
+        return 0.0
+
+    def aimed_at(self, level: float) -> Self | None:
+        """This explorer for `level` = log(1/δ), or None if its sampling does not depend on δ."""
+        return None
