@@ -55,6 +55,11 @@ def total(rows: Array) -> Array:
     return jnp.sum(rows, dtype=rows.dtype) if rows.ndim == 1 else fold(lax.add, rows)
 
 
+def dot(a: Array, b: Array, axis: int = 0) -> Array:
+    """Σ a·b along one axis, at full precision on every device."""
+    return total(jnp.moveaxis(a * b, axis, 0))
+
+
 def highest(rows: Array) -> Array:
     return jnp.max(rows) if rows.ndim == 1 else fold(larger, rows)
 
@@ -118,6 +123,13 @@ def argmax(scores: Array, stream: Stream) -> Array:
     else:
         _, winner = fold(better, (once(scores) if arms > _UNROLL else scores, priority))
     return once((winner & low_bits).astype(jnp.int32))
+
+
+def first_highest(scores: Array) -> Array:
+    """The first row with the highest score, for choices that may draw nothing."""
+    scores = once(lax.stop_gradient(scores))
+    last = len(scores) - 1
+    return once(lowest(jnp.where(scores == once(highest(scores)), row_numbers(last + 1, scores.ndim), last)))
 
 
 def _least(values: Array) -> np.ndarray:

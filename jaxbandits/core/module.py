@@ -60,6 +60,4 @@ def _unflatten(structure: tuple, leaves: Any) -> Module:
 def broadcasts(tree: PyTree) -> bool:
     """Whether every module in `tree` has promised to broadcast over a last axis of runs."""
     parts = jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, Module))
-    return all(
-        part._broadcasts and broadcasts(vars(part)) for part in parts if isinstance(part, Module)
-    )
+    return all(part._broadcasts and broadcasts(vars(part)) for part in parts if isinstance(part, Module))

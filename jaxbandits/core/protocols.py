@@ -1,6 +1,6 @@
 """What a runner knows of environments, agents and explorers."""
 
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from jax import Array
 
@@ -22,12 +22,23 @@ class Spec(Module):
     horizon: Param = None
 
 
-class Environment(Module):
-    """A bandit problem. Its state is one run's instance, and whatever changes during that run."""
+class Optimum(NamedTuple):
+    """The optimal allocation w*, and the characteristic time T* that it attains."""
 
-    @property
-    def arms(self) -> int:
-        raise NotImplementedError(f"{type(self).__name__} must define the property `arms`")
+    weights: Array
+    time: Array
+
+
+class Environment(Module):
+    """A bandit problem. Its state is one run's instance, and whatever changes during that run.
+
+    A subclass gives its number of `arms`, as a property or a static field.
+    """
+
+    if TYPE_CHECKING:
+
+        @property
+        def arms(self) -> int: ...
 
     def init(self, stream: Stream) -> PyTree:
         """Draw one run's instance. It is always called for a single run."""
@@ -48,9 +59,18 @@ class Environment(Module):
         """Every arm's mean reward. Runners score with it; agents never see it."""
         raise NotImplementedError(f"{type(self).__name__} must define `true_means`")
 
-    def lower_bound(self, state: PyTree, level: Array, epsilon: Array) -> Array | None:
-        """The fewest mean pulls on this instance for each `level` = kl(δ, 1 - δ), or None if unknown."""
+    def group(self, state: PyTree) -> Array | None:
+        """The instance's true latent state, if it has one. Summaries are broken down by it."""
         return None
+
+    def optimum(self, epsilon: Param) -> Optimum | None:
+        """w* and T* of a problem that is the same in every run, or None if they are unknown."""
+        return None
+
+    def lower_bound(self, state: PyTree, level: Array, epsilon: Param) -> Array | None:
+        """The fewest mean pulls on this instance for each `level` = kl(δ, 1 - δ), or None if unknown."""
+        optimum = self.optimum(epsilon)
+        return None if optimum is None else optimum.time * level
 
 
 class Agent(Module):
@@ -71,6 +91,10 @@ class Agent(Module):
     def update(self, state: Any, context: PyTree, arm: Array, reward: Array) -> PyTree:
         """The state after `arm`, which need not be the one selected, gave `reward`."""
         raise NotImplementedError(f"{type(self).__name__} must define `update`")
+
+    def observed(self, state: Any) -> PyTree:
+        """The `ArmStats` of all rewards so far, if the state holds them. Runners otherwise keep their own."""
+        return None
 
 
 class Verdict(NamedTuple):

@@ -14,7 +14,7 @@ from jaxbandits.core.module import Param
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _GOLDEN = np.uint32(0x9E3779B1)
 # Forks kept for the methods of Stream, so that its kinds of draw are independent of each other.
-_NORMAL, _UNIFORM, _KEY, _TIES = (np.uint32(0x7F4A7C15 + kind) for kind in range(4))
+_NORMAL, _UNIFORM, _KEY, _TIES, _INTEGERS = (np.uint32(0x7F4A7C15 + kind) for kind in range(5))
 # Taylor series of sin(πx/2), within 6e-8 on [-1, 1].
 _SINE = [(-1) ** k * (math.pi / 2) ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(6)]
 
@@ -61,7 +61,7 @@ class Stream(NamedTuple):
     """The random numbers of one step of one run, or of a tile of runs.
 
     A draw changes nothing: the same call gives the same numbers. `fork(i)` gives an independent
-    stream for each `i`, and `normal`, `uniform` and `key` are independent of each other. In a tile,
+    stream for each `i`, and its kinds of draw are independent of each other. In a tile,
     every draw has one more axis at the end, for the runs.
     """
 
@@ -92,6 +92,11 @@ class Stream(NamedTuple):
     def uniform(self, shape: int | tuple[int, ...] = ()) -> Array:
         """Uniform draws on [0, 1), in steps of 2^-24."""
         return _uniform(*self.fork(_UNIFORM)._spread(shape))
+
+    def integers(self, count: int) -> Array:
+        """One draw from 0 … count - 1."""
+        word, _ = threefry(*self.fork(_INTEGERS))
+        return (word % np.uint32(count)).astype(jnp.int32)
 
     @property
     def key(self) -> Array:

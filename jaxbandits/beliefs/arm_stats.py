@@ -1,0 +1,52 @@
+"""Each arm's count and mean reward."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandits.core import once, put, take
+from jaxbandits.core.arms import larger
+
+
+class ArmStats(NamedTuple):
+    """Counts and running means.
+
+    Attributes:
+        pulls: The pulls of all arms.
+        counts: Each arm's pulls, as integers.
+        means: Each arm's mean reward; 0 before its first pull.
+        residues: What rounding has left out of `means`. Without it a float32 mean stops moving.
+    """
+
+    pulls: Array
+    counts: Array
+    means: Array
+    residues: Array
+
+    @staticmethod
+    def empty(arms: int) -> "ArmStats":
+        return ArmStats(
+            jnp.zeros((), jnp.int32), jnp.zeros(arms, jnp.int32), jnp.zeros(arms), jnp.zeros(arms)
+        )
+
+    @property
+    def sizes(self) -> Array:
+        """The counts as floats, at least 1 so that they can divide."""
+        return larger(self.counts, 1).astype(float)
+
+    def unpulled_first(self, scores: Array) -> Array:
+        return jnp.where(self.counts == 0, jnp.inf, scores)
+
+    def add(self, arm: Array, reward: Array) -> "ArmStats":
+        count, mean, residue = once(
+            (take(self.counts, arm) + 1, take(self.means, arm), take(self.residues, arm))
+        )
+        change = once((reward - mean - residue) / count + residue)
+        moved = mean + change
+        return ArmStats(
+            self.pulls + 1,
+            put(self.counts, arm, count),
+            put(self.means, arm, moved),
+            put(self.residues, arm, change - (moved - mean)),
+        )

@@ -1,0 +1,118 @@
+"""Arms whose reward distributions never change, and are the same in every run."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbandits import bounds, families
+from jaxbandits.core import Environment, Optimum, Param, PyTree, Stream, checks, once, take
+from jaxbandits.core.arms import dot, draw, total
+
+
+class Gaussian(Environment, broadcasts=True):
+    """Gaussian rewards.
+
+    Attributes:
+        means: Each arm's mean.
+        noise: One standard deviation, or one for each arm.
+    """
+
+    means: Param
+    noise: Param = 1.0
+
+    def __post_init__(self) -> None:
+        self.means = checks.real("means", self.means, 1)
+        self.noise = checks.positive("noise", self.noise, 0, 1)
+        checks.per_arm("noise", self.noise, self.arms)
+        checks.resolvable("means", self.means, self.noise)
+
+    @property
+    def arms(self) -> int:
+        return len(self.means)
+
+    @property
+    def family(self) -> families.Gaussian:
+        return families.Gaussian(self.noise)
+
+    def reward(self, state: None, context: None, arm: Array, stream: Stream) -> Array:
+        return take(self.means, arm) + take(self.noise, arm) * stream.normal()
+
+    def true_means(self, state: None, context: None) -> Array:
+        return jnp.asarray(self.means)
+
+    def optimum(self, epsilon: Param) -> Optimum:
+        return bounds.family_optimum(self.family, self.means, epsilon)
+
+
+class Bernoulli(Environment, broadcasts=True):
+    """Rewards that are 1 with each arm's probability in `means`, and otherwise 0."""
+
+    means: Param
+
+    def __post_init__(self) -> None:
+        self.means = checks.probability("means", self.means, 1)
+
+    @property
+    def arms(self) -> int:
+        return len(self.means)
+
+    @property
+    def family(self) -> families.Bernoulli:
+        return families.Bernoulli()
+
+    def reward(self, state: None, context: None, arm: Array, stream: Stream) -> Array:
+        return (stream.uniform() < take(self.means, arm)).astype(float)
+
+    def true_means(self, state: None, context: None) -> Array:
+        return jnp.asarray(self.means)
+
+    def optimum(self, epsilon: Param) -> Optimum:
+        return bounds.family_optimum(self.family, self.means, epsilon)
+
+
+class Categorical(Environment, broadcasts=True):
+    """Rewards from a few values, such as ratings.
+
+    Attributes:
+        values: The possible rewards.
+        counts: (arms, values): how often each arm gave each value. Probabilities work too.
+    """
+
+    values: Param
+    counts: Param
+
+    def __post_init__(self) -> None:
+        self.values = checks.real("values", self.values, 1)
+        self.counts = checks.nonnegative("counts", self.counts, 2)
+        if self.counts.shape[1] != len(self.values):
+            raise ValueError(
+                f"counts has {self.counts.shape[1]} columns, but there are {len(self.values)} values"
+            )
+        checks.require("each arm's total of counts", self.counts.sum(axis=1), lambda x: x > 0, "positive")
+        if not checks.traced(self.values) and np.ptp(self.values) == 0:
+            raise ValueError("values must hold at least two different rewards")
+        checks.resolvable("values", self.values, self.values.max() - self.values.min())
+
+    @property
+    def arms(self) -> int:
+        return len(self.counts)
+
+    @property
+    def family(self) -> families.Bounded:
+        return families.Bounded(self.values.min(), self.values.max())
+
+    @property
+    def means(self) -> Array:
+        columns = jnp.moveaxis(self.counts, 1, 0)
+        return dot(columns, jnp.expand_dims(self.values, 1)) / total(columns)
+
+    def reward(self, state: None, context: None, arm: Array, stream: Stream) -> Array:
+        return take(self.values, draw(take(self.counts, arm), stream.uniform()))
+
+    def true_means(self, state: PyTree, context: None) -> Array:
+        return once(self.means)
+
+    def optimum(self, epsilon: Param) -> Optimum:
+        return bounds.categorical_optimum(
+            self.values, self.counts / self.counts.sum(1, keepdims=True), epsilon
+        )

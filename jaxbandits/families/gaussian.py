@@ -1,0 +1,101 @@
+"""Gaussian rewards, and bounded ones treated as sub-Gaussian."""
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbandits.core import Param, Stream, checks, take
+from jaxbandits.core.arms import larger
+from jaxbandits.families.base import Family, Pairs
+
+MIXTURE_GRID = tuple(8.0**power for power in range(-1, 5))
+
+
+class SubGaussian(Family):
+    """The Gaussian formulas. They divide by `noise` before squaring, so any scale works in float32."""
+
+    def _noise(self) -> Param:
+        raise NotImplementedError
+
+    def _standardised(self, pairs: Pairs) -> tuple[Array, Array]:
+        """Squared gaps, and each arm's variance, in units of the leader's noise."""
+        unit = 1 / take(self._noise(), pairs.leader)
+        shared = jnp.ndim(self._noise()) <= jnp.ndim(pairs.leader)
+        return (pairs.gaps * unit) ** 2, jnp.ones(()) if shared else (self._noise() * unit) ** 2
+
+    def check_arms(self, arms: int) -> None:
+        checks.per_arm("noise", self._noise(), arms)
+
+    def divergence(self, mean: Array, other: Array) -> Array:
+        return ((mean - other) / self._noise()) ** 2 / 2
+
+    def upper_bound(self, counts: Array, means: Array, level: Array) -> Array:
+        return means + self._noise() * jnp.sqrt(2 * level) * lax.rsqrt(counts)
+
+    def sample(self, counts: Array, means: Array, stream: Stream) -> Array:
+        return means + self._noise() * lax.rsqrt(counts) * stream.normal(len(means))
+
+    def likelihood_ratio(self, pairs: Pairs) -> Array:
+        squared_gaps, variance = self._standardised(pairs)
+        n_a, n_b = pairs.leader_count, pairs.counts
+        return squared_gaps * (n_a * n_b) / (2 * (n_b + variance * n_a))
+
+    def mixture(self, pairs: Pairs) -> Array:
+        squared_gaps, variance = self._standardised(pairs)
+        n_a, n_b = pairs.leader_count, pairs.counts
+        leader_unit, rival_unit = 2 / n_a**2, 2 * variance / n_b**2
+        exponents = [squared_gaps / ((n_a + k) * leader_unit + (n_b + k) * rival_unit) for k in MIXTURE_GRID]
+        factors = [k * lax.rsqrt((n_a + k) * (n_b + k)) for k in MIXTURE_GRID]
+        # The first exponent is the largest, so nothing overflows.
+        rest = [f * jnp.exp(x - exponents[0]) for f, x in zip(factors[1:], exponents[1:], strict=True)]
+        return exponents[0] + jnp.log(sum(rest, factors[0])) - math.log(len(MIXTURE_GRID))
+
+    def divergence_ratio(self, pairs: Pairs) -> Array:
+        _, variance = self._standardised(pairs)
+        return (pairs.counts * (1 / pairs.leader_count)) ** 2 / variance
+
+    def costs(self, pairs: Pairs) -> tuple[Array, Array]:
+        squared_gaps, variance = self._standardised(pairs)
+        leader_cost = 2 / larger(squared_gaps, 1e-12)
+        return leader_cost, leader_cost * variance
+
+
+class Gaussian(SubGaussian, broadcasts=True):
+    """Gaussian or sub-Gaussian rewards of known standard deviation, under a flat prior.
+
+    Attributes:
+        noise: One standard deviation, or one for each arm.
+    """
+
+    noise: Param
+
+    def __post_init__(self) -> None:
+        self.noise = checks.positive("noise", self.noise, 0, 1)
+
+    def _noise(self) -> Param:
+        return self.noise
+
+
+class Bounded(SubGaussian, broadcasts=True):
+    """Rewards in [low, high]. By Hoeffding's lemma they are sub-Gaussian with noise (high - low)/2."""
+
+    low: Param
+    high: Param
+
+    def __post_init__(self) -> None:
+        self.low, self.high = checks.real("low", self.low, 0), checks.real("high", self.high, 0)
+        if not checks.traced(self.low):
+            checks.require("high", self.high, lambda high: high > self.low, f"above low ({self.low:g})")
+
+    def _noise(self) -> Param:
+        return (self.high - self.low) / 2
+
+    def check_covers(self, rewards: Family) -> None:
+        low, high = getattr(rewards, "low", -np.inf), getattr(rewards, "high", np.inf)
+        if not checks.traced(self, rewards) and (low < self.low or high > self.high):
+            raise ValueError(
+                f"family is Bounded({self.low:g}, {self.high:g}), but the environment's rewards lie in "
+                f"[{low:g}, {high:g}]"
+            )

@@ -1,0 +1,79 @@
+"""Plots of summary tables."""
+
+from collections.abc import Iterator
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+
+def summary(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The plot that suits a summary of `simulate` or of `identify`."""
+    return regret(table, ax) if "mean_regret" in table else pulls(table, ax)
+
+
+def regret(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Mean regret against the step, with its interval."""
+    ax, entries = _axes(ax), []
+    for name, rows in _methods(table):
+        entries.append((_band(ax, rows.step, rows.mean_regret, rows.regret_low, rows.regret_high), name))
+    ax.set(xlabel="step", ylabel="mean cumulative regret", xlim=0, ylim=0)
+    return _legend(ax, entries)
+
+
+def pulls(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Mean pulls against log(1/δ), with the lower bound. Triangles mark means that are lower bounds."""
+    ax, entries, notes = _axes(ax), [], {}
+    drawn: list[np.ndarray] = []
+    for name, unsorted in _methods(table):
+        rows = unsorted.sort_values("delta", ascending=False)
+        level, capped, bound = -np.log(rows.delta), rows.not_stopped > 0, rows.lower_bound.to_numpy()
+        line = _band(ax, level, rows.mean_pulls, rows.pulls_low, rows.pulls_high, marker=".")
+        entries.append((line, name))
+        if capped.any():
+            (marks,) = ax.plot(level[capped], rows.mean_pulls[capped], "^", color=line.get_color())
+            notes["at least: some runs hit the cap"] = marks
+        if np.isfinite(bound).all() and not any(np.array_equal(bound, other) for other in drawn):
+            colour = line.get_color() if drawn else "black"
+            (curve,) = ax.plot(level, bound, "--", color=colour, marker="_" if len(rows) == 1 else None)
+            notes[f"lower bound for {name}" if drawn else "lower bound"] = curve
+            drawn.append(bound)
+    ax.set(xlabel="log(1/δ)", ylabel="mean pulls")
+    ranges = table.groupby("delta").mean_pulls
+    if table.mean_pulls.min() > 0 and (ranges.max() / ranges.min()).max() > 8:
+        ax.set_yscale("log")
+    else:
+        ax.set_ylim(0)
+    return _legend(ax, entries + [(artist, note) for note, artist in notes.items()])
+
+
+def _axes(ax: Axes | None) -> Axes:
+    ax = ax or plt.subplots(layout="constrained")[1]
+    ax.grid(alpha=0.25)
+    return ax
+
+
+def _methods(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    if "method" in table:
+        yield from ((str(name), rows) for name, rows in table.groupby("method", sort=False))
+    else:
+        yield "", table
+
+
+def _band(
+    ax: Axes, x: pd.Series, y: pd.Series, low: pd.Series, high: pd.Series, marker: str = ""
+) -> plt.Line2D:
+    (line,) = ax.plot(x, y, marker=marker)
+    ax.fill_between(x, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+    return line
+
+
+def _legend(ax: Axes, entries: list[tuple[plt.Line2D, str]]) -> Axes:
+    """Names are set afterwards, as plain text: matplotlib would hide "_a" and typeset "$a$"."""
+    entries = [entry for entry in entries if entry[1]]
+    if entries:
+        legend = ax.legend([artist for artist, _ in entries], ["name"] * len(entries))
+        for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
+            text.set(text=name, parse_math=False)
+    return ax

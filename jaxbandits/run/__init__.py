@@ -1,0 +1,10 @@
+"""Runners, and their results."""
+
+from jaxbandits.run.identification import Identification
+from jaxbandits.run.identify import identify
+from jaxbandits.run.lane import Trace
+from jaxbandits.run.results import Comparison, Simulation
+from jaxbandits.run.rollout import rollout
+from jaxbandits.run.simulate import simulate
+
+__all__ = ["Comparison", "Identification", "Simulation", "Trace", "identify", "rollout", "simulate"]

@@ -1,0 +1,68 @@
+"""Compiling a tile's program for the device at hand."""
+
+import functools
+import math
+import os
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from jaxbandits.core import Agent, Environment, PyTree, Stream
+from jaxbandits.run.lane import start
+
+# Threads run whole tiles, so XLA must not split kernels too; and `once` must last until fusion.
+_CPU_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
+}
+_CPU_TILE_BYTES = 2**19  # half of a core's second-level cache
+_GPU_TILE_BYTES = 2**26
+_GPU_LANES = 2**16
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def tuned(function: Callable, **options: Any) -> Any:
+    """`jax.jit` with the compiler options of the runners. It cannot be nested in another `jit`."""
+    return jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu() else None, **options)
+
+
+def shapes(tree: PyTree) -> tuple:
+    """What a compiled program depends on in its arguments, as a hashable value."""
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
+
+
+def abstract(signature: tuple) -> PyTree:
+    return jax.tree.unflatten(*signature)
+
+
+def on_device(tree: PyTree) -> PyTree:
+    return jax.device_put(
+        jax.tree.map(lambda leaf: leaf if hasattr(leaf, "dtype") else jnp.array(leaf), tree)
+    )
+
+
+def size_in_bytes(tree: PyTree) -> int:
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+
+
+def tile_width(env: Environment, agent: Agent, stream: Stream, cpu_lanes: int) -> int:
+    """How many runs to step together. Rounding can depend on it, so it never depends on `runs`."""
+    lane_bytes = size_in_bytes(jax.eval_shape(functools.partial(start, horizon=1), env, agent, stream))
+    budget, most = (_CPU_TILE_BYTES, cpu_lanes) if on_cpu() else (_GPU_TILE_BYTES, _GPU_LANES)
+    return min(most, max(16, 2 ** int(math.log2(budget / lane_bytes))))
+
+
+def cores() -> int:
+    """How many tiles to step at once."""
+    if not on_cpu():
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+prepared = jax.jit(lambda agent: agent.prepare())

@@ -1,0 +1,82 @@
+"""The device program of `simulate`: one tile of runs, stepped between checkpoints."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxbandits.core import Agent, Environment, Stream
+from jaxbandits.run import programs
+from jaxbandits.run.lane import Lane, Trace, final_stats, over_runs, pull, start_tile
+from jaxbandits.run.workers import MAX_TRACED_RUNS, STEPS_PER_CALL
+
+CHECKPOINTS = 100
+_CPU_LANES = 512
+_SEGMENT = 1024  # gaps are summed plainly for this many steps, and the sums with compensation
+
+
+class Tile(NamedTuple):
+    lane: Lane
+    regret: Array
+    residue: Array
+    at_checkpoints: Array
+
+
+class Program(NamedTuple):
+    """`advance(env, agent, stream, checkpoints, tile, [first run, from step, to step])`, and a blank tile."""
+
+    advance: Callable
+    blank: Tile
+    width: int
+
+
+@functools.lru_cache(maxsize=64)
+def compile_program(signature: tuple, traced: bool) -> Program:
+    env, agent, stream, checkpoints = programs.abstract(signature)
+    width = programs.tile_width(env, agent, stream, _CPU_LANES)
+    tile = jax.eval_shape(functools.partial(_fresh, width=width), env, agent, stream, 0, 1)
+    advance = programs.tuned(functools.partial(_advance, traced=traced))
+    compiled = advance.lower(env, agent, stream, checkpoints, tile, np.zeros(3, np.int32)).compile()
+    return Program(compiled, jax.device_put(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), tile)), width)
+
+
+def _fresh(env: Environment, agent: Agent, stream: Stream, first: Array, horizon: Array, width: int) -> Tile:
+    lane = start_tile(env, agent, stream, first + jnp.arange(width), horizon)
+    return Tile(lane, jnp.zeros(width), jnp.zeros(width), jnp.zeros((CHECKPOINTS, width)))
+
+
+def _advance(
+    env: Environment, agent: Agent, stream: Stream, checkpoints: Array, tile: Tile, order: Array, traced: bool
+) -> tuple[Tile, tuple[Array, Array], Trace | None]:
+    (first, begin, end), width = order, len(tile.regret)
+    tile = lax.cond(
+        begin == 0, lambda: _fresh(env, agent, stream, first, checkpoints[-1], width), lambda: tile
+    )
+    env, agent, runs = over_runs(env), over_runs(agent), first + jnp.arange(width)
+
+    def step(number: Array, carry: tuple) -> tuple:
+        lane, regret, trace = carry
+        lane, pulled = pull(env, agent, lane, stream.at(number, runs))
+        if traced:
+            trace = jax.tree.map(
+                lambda log, x: log.at[number - begin].set(x[:MAX_TRACED_RUNS]), trace, pulled
+            )
+        return lane, regret + pulled.gap, trace
+
+    def segment(carry: tuple) -> tuple:
+        now, tile, trace = carry
+        upcoming = jnp.sum(checkpoints <= now)
+        until = jnp.minimum(jnp.minimum(checkpoints[upcoming], now + _SEGMENT), end)
+        lane, added, trace = lax.fori_loop(now, until, step, (tile.lane, tile.residue, trace))
+        regret = tile.regret + added
+        table = lax.dynamic_update_index_in_dim(tile.at_checkpoints, regret, upcoming, 0)
+        return until, Tile(lane, regret, added - (regret - tile.regret), table), trace
+
+    rows = jnp.zeros((STEPS_PER_CALL, MAX_TRACED_RUNS))
+    trace = Trace(rows.astype(jnp.int32), rows, rows) if traced else None
+    _, tile, trace = lax.while_loop(lambda carry: carry[0] < end, segment, (begin, tile, trace))
+    return tile, final_stats(agent, tile.lane), trace

@@ -1,0 +1,161 @@
+"""The results of `simulate`, and of several methods side by side."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxbandits.core import Agent, Environment
+from jaxbandits.run.intervals import mean_interval
+from jaxbandits.run.lane import Trace, check_pair
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+NOT_KEPT = "arrays with a row for each run need keep_runs=True"
+
+
+@dataclasses.dataclass
+class Moments:
+    """The regret of the runs that did not fail, in a form that merges (Chan et al. 1979)."""
+
+    count: int
+    mean: np.ndarray
+    squares: np.ndarray
+    arm_pulls: np.ndarray
+    arm_rewards: np.ndarray
+
+    @staticmethod
+    def of(regret: np.ndarray, counts: np.ndarray, means: np.ndarray) -> "Moments":
+        """From arrays with the run axis last."""
+        usable = ~np.isnan(regret[-1])
+        count = int(usable.sum())
+        mean = regret.sum(axis=1, dtype=float, where=usable) / max(count, 1)
+        squares = np.array(
+            [np.sum((row - m) ** 2, where=usable) for row, m in zip(regret, mean, strict=True)]
+        )
+        rewards = np.nansum(counts * means, axis=1, dtype=float, where=usable)
+        return Moments(count, mean, squares, counts.sum(axis=1, dtype=np.int64, where=usable), rewards)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        count, shift = self.count + other.count, other.mean - self.mean
+        share = other.count / max(count, 1)
+        squares = self.squares + other.squares + shift**2 * self.count * share
+        totals = self.arm_pulls + other.arm_pulls, self.arm_rewards + other.arm_rewards
+        return Moments(count, self.mean + share * shift, squares, *totals)
+
+
+def arm_table(pulls: np.ndarray, rewards: np.ndarray, runs: int) -> "DataFrame":
+    import pandas as pd
+
+    table = pd.DataFrame({"arm": np.arange(len(pulls)), "mean_pulls": pulls, "mean_reward": rewards})
+    return table.assign(mean_reward=table.mean_reward / table.mean_pulls, mean_pulls=table.mean_pulls / runs)
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Simulation:
+    """The regret of many runs.
+
+    Attributes:
+        checkpoints: The steps at which regret is recorded: up to 100, and the last is the horizon.
+        runs: The number of runs.
+        traces: Every pull of the first runs, if `trace` asked for them.
+    """
+
+    checkpoints: np.ndarray
+    runs: int
+    traces: list[Trace]
+    _arrays: dict[str, np.ndarray] | None
+    _totals: Moments | None
+
+    def _array(self, name: str) -> np.ndarray:
+        if self._arrays is None:
+            raise ValueError(NOT_KEPT)
+        return self._arrays[name]
+
+    @property
+    def regret(self) -> np.ndarray:
+        """(runs, checkpoints): cumulative pseudo-regret; NaN from a failed pull on."""
+        return self._array("regret")
+
+    @property
+    def counts(self) -> np.ndarray:
+        """(runs, arms): each arm's pulls at the horizon."""
+        return self._array("counts")
+
+    @property
+    def means(self) -> np.ndarray:
+        """(runs, arms): each arm's mean reward at the horizon; NaN if it was never pulled."""
+        return self._array("means")
+
+    @property
+    def failed(self) -> np.ndarray:
+        """(runs,): whether the run met a reward that is not finite, or chose an arm that does not exist."""
+        return np.isnan(self.regret[:, -1])
+
+    @functools.cached_property
+    def moments(self) -> Moments:
+        return self._totals or Moments.of(self.regret.T, self.counts.T, self.means.T)
+
+    def summary(self) -> "DataFrame":
+        """A row for each checkpoint: mean regret with its 95% interval. Failed runs are counted apart."""
+        import pandas as pd
+
+        count, squares = self.moments.count, self.moments.squares
+        mean = self.moments.mean if count else np.full_like(squares, np.nan)
+        low, high = mean_interval(mean, squares, count)
+        spread = np.sqrt(squares / (count - 1)) if count > 1 else np.nan
+        columns = {"mean_regret": mean, "regret_low": low, "regret_high": high, "regret_sd": spread}
+        return pd.DataFrame(
+            {"step": self.checkpoints, **columns, "runs": self.runs, "failed": self.runs - count}
+        )
+
+    def arms(self) -> "DataFrame":
+        """A row for each arm: its pulls in an average run, and the mean of all its rewards."""
+        return arm_table(self.moments.arm_pulls, self.moments.arm_rewards, self.moments.count)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Mean regret against the step, with its interval."""
+        return _plot(self.summary(), ax)
+
+    def __repr__(self) -> str:
+        return f"Simulation(runs={self.runs}, horizon={self.checkpoints[-1]})"
+
+
+class Comparison(dict):
+    """Results by method name, from the same instances and noise."""
+
+    def _stack(self, table: Callable[[Any], "DataFrame"]) -> "DataFrame":
+        import pandas as pd
+
+        tables = {name: table(result) for name, result in self.items()}
+        return pd.concat(tables, names=["method"]).reset_index("method").reset_index(drop=True)
+
+    def summary(self, **options: Any) -> "DataFrame":
+        """The methods' summaries, with a column `method`."""
+        return self._stack(lambda result: result.summary(**options))
+
+    def arms(self) -> "DataFrame":
+        return self._stack(lambda result: result.arms())
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        return _plot(self.summary(), ax)
+
+
+def compare(
+    play: Callable[[Any, str], Any], env: Environment, agents: Mapping[str, Any], kind: type[Agent]
+) -> Comparison:
+    if not agents:
+        raise ValueError(f"the dict of {kind.__name__.lower()}s is empty")
+    for agent in agents.values():
+        check_pair(env, agent, kind)
+    return Comparison({name: play(agent, str(name)) for name, agent in agents.items()})
+
+
+def _plot(summary: "DataFrame", ax: "Axes | None") -> "Axes":
+    from jaxbandits import plot
+
+    return plot.summary(summary, ax)

@@ -1,0 +1,1 @@
+"""Differentiable solvers: arrays in, arrays out."""
