@@ -39,9 +39,8 @@ class ArmStats(NamedTuple):
         return jnp.where(self.counts == 0, jnp.inf, scores)
 
     def add(self, arm: Array, reward: Array) -> "ArmStats":
-        count, mean, residue = once(
-            (take(self.counts, arm) + 1, take(self.means, arm), take(self.residues, arm))
-        )
+        count, mean = once((take(self.counts, arm) + 1, take(self.means, arm)))
+        residue = take(self.residues, arm)
         change = once((reward - mean - residue) / count + residue)
         moved = mean + change
         return ArmStats(

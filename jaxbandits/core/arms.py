@@ -111,7 +111,8 @@ def argmax(scores: Array, stream: Stream) -> Array:
     low_bits = np.uint32((1 << (arms - 1).bit_length()) - 1)
     # Each arm's priority is the random word times its own odd constant; its low bits spell the arm.
     numbers = np.arange(arms, dtype=np.uint32).reshape((arms,) + (1,) * (scores.ndim - 1))
-    priority = (once(stream.tie_bits()) * (scramble(numbers + np.uint32(1)) | 1)) & ~low_bits | numbers
+    bits = once(stream.tie_bits()) if arms > _UNROLL else stream.tie_bits()
+    priority = (bits * (scramble(numbers + np.uint32(1)) | 1)) & ~low_bits | numbers
 
     def better(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
         wins = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] > a[1]))

@@ -39,16 +39,37 @@ def scramble(word: Any) -> Any:
     return word ^ (word >> 16)
 
 
-@jax.jit
-def _normal(key0: Array, key1: Array, run: Array, step: Array) -> Array:
-    """Box-Muller. The radius uses 31 bits, so draws reach 6.66 standard deviations."""
-    radial, angular = threefry(key0, key1, run, step)
-    radius = jnp.sqrt(-2 * jnp.log(((radial >> 1).astype(jnp.int32).astype(float) + 0.5) * 2.0**-31))
-    angle = lax.bitcast_convert_type(angular, jnp.int32).astype(float) * 2.0**-31
+def _radius(word: Array) -> Array:
+    """Box-Muller's radius, from the high 31 bits, so that draws reach 6.66 standard deviations."""
+    return jnp.sqrt(-2 * jnp.log(((word >> 1).astype(jnp.int32).astype(float) + 0.5) * 2.0**-31))
+
+
+def _angle(word: Array) -> Array:
+    """A number in [-1, 1], for an angle in quarter turns."""
+    return lax.bitcast_convert_type(word, jnp.int32).astype(float) * 2.0**-31
+
+
+def _sine(angle: Array) -> Array:
     series: Any = _SINE[-1]
     for coefficient in _SINE[-2::-1]:
         series = series * (angle * angle) + coefficient
-    return radius * angle * series
+    return angle * series
+
+
+@jax.jit
+def _normal(key0: Array, key1: Array, run: Array, step: Array) -> Array:
+    radial, angular = threefry(key0, key1, run, step)
+    return _radius(radial) * _sine(_angle(angular))
+
+
+@jax.jit
+def _normal_pairs(key0: Array, key1: Array, run: Array, step: Array) -> Array:
+    """Both of Box-Muller's draws, along a new first axis. The radial word's spare bit signs the cosine."""
+    radial, angular = map(lax.optimization_barrier, threefry(key0, key1, run, step))
+    signed, angle = lax.optimization_barrier(jnp.where(radial & 1, 1, -1) * _radius(radial)), _angle(angular)
+    second = lax.broadcasted_iota(jnp.int32, (2,) + (1,) * angle.ndim, 0) == 1
+    draws = jnp.where(second, signed, jnp.abs(signed)) * _sine(jnp.where(second, 1 - jnp.abs(angle), angle))
+    return lax.optimization_barrier(draws)
 
 
 @jax.jit
@@ -87,7 +108,12 @@ class Stream(NamedTuple):
 
     def normal(self, shape: int | tuple[int, ...] = ()) -> Array:
         """Standard normal draws."""
-        return _normal(*self.fork(_NORMAL)._spread(shape))
+        shape = (shape,) if isinstance(shape, int) else tuple(shape)
+        size, stream = math.prod(shape), self.fork(_NORMAL)
+        if size < 4:
+            return _normal(*stream._spread(shape))
+        draws = _normal_pairs(*stream._spread((size + 1) // 2))
+        return draws.reshape(-1, *draws.shape[2:])[:size].reshape(shape + draws.shape[2:])
 
     def uniform(self, shape: int | tuple[int, ...] = ()) -> Array:
         """Uniform draws on [0, 1), in steps of 2^-24."""
@@ -105,9 +131,9 @@ class Stream(NamedTuple):
         return jax.random.wrap_key_data(words, impl="threefry2x32")
 
     def tie_bits(self) -> Array:
-        """32 bits for breaking ties. The run's Threefry word is hashed with the step, so a loop draws once."""
-        word, _ = threefry(*self.fork(_TIES).at(0))
-        return scramble(word + self.step * _GOLDEN)
+        """32 bits for breaking ties, from a hash that costs a tenth of a Threefry block."""
+        key0, key1, run, step = self.fork(_TIES)
+        return scramble((scramble(run + key1) ^ scramble(key0)) + step * _GOLDEN)
 
     def _spread(self, shape: int | tuple[int, ...]) -> "Stream":
         """Give each element of a draw a key of its own."""
