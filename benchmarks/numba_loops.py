@@ -227,5 +227,3 @@ def preference_thompson(means: np.ndarray, horizon: int, runs: int) -> Outcome:
     """lpbTS, told only each state's ordering; `means` is (states, arms), prior uniform."""
     orders = np.argsort(-means, axis=1)
     return horizon * runs, on_all_cores(_preference_loop, runs, means, orders, horizon)
-
-

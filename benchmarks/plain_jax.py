@@ -40,5 +40,3 @@ def plain_jax(algorithm: str, means: np.ndarray, horizon: int, runs: int) -> Out
     keys = jax.random.split(jax.random.key(0), runs)
     program = _plain_jax_program(algorithm, horizon)
     return horizon * runs, np.asarray(program(keys, jnp.asarray(means, jnp.float32)))
-
-

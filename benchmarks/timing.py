@@ -14,7 +14,10 @@ def seconds(work: Callable[[], object]) -> float:
 
 def best_seconds(rivals: list[Callable[[], object]], repeats: int) -> list[float]:
     """Each rival's best time. They take turns, so a slow spell of the machine falls on all of them."""
-    return [min(times) for times in zip(*([seconds(work) for work in rivals] for _ in range(repeats)), strict=True)]
+    return [
+        min(times)
+        for times in zip(*([seconds(work) for work in rivals] for _ in range(repeats)), strict=True)
+    ]
 
 
 def peak_megabytes() -> float:

@@ -41,16 +41,18 @@ def regret(name: str, runs_at_ten_arms: int, arms: int = 10) -> Workload:
     env = jb.envs.Bernoulli(means) if coins else jb.envs.Gaussian(means, 1.0)
     agent = jb.agents.UCB() if name == "ucb" else jb.agents.Thompson(env.family)
     horizon = max(1000, 2 * arms)
-    runs = max(32, 2 ** round(np.log2(runs_at_ten_arms * 10 * 1000 / max(arms, 10) / horizon)))
+    runs = max(128, 2 ** round(np.log2(runs_at_ten_arms * 10 * 1000 / max(arms, 10) / horizon)))
     plain = partial(plain_jax, name, means, horizon, runs // 16) if arms == 10 else None
-    return Workload(partial(_simulate, env, agent, horizon, runs), partial(_numba, name, means, horizon, runs), plain)
+    return Workload(
+        partial(_simulate, env, agent, horizon, runs), partial(_numba, name, means, horizon, runs), plain
+    )
 
 
 def tracking(threshold: str, arms: int = 8) -> Workload:
-    """The Numba loop has only the heuristic threshold. Many arms get wide gaps, or runs would take minutes."""
+    """The Numba loop has only the heuristic threshold. Many arms get wide gaps, to keep runs short."""
     others = np.linspace(0.65, 0.35, arms - 1) - (0 if arms <= 8 else 0.5 if arms <= 100 else 6)
     means = np.concatenate([[0.8], others])
-    runs = 4096 if arms <= 30 else 2048 if arms <= 100 else 32
+    runs = 4096 if arms <= 30 else 512 if arms <= 100 else 128
     explorer = jb.explore.track_and_stop(jb.families.Gaussian(1.0), threshold=threshold)
     ours = partial(_identify, jb.envs.Gaussian(means, 1.0), explorer, runs)
     return Workload(ours, partial(_numba, "track_and_stop", means, DELTAS, runs))

@@ -20,6 +20,7 @@ Rows = TypeVar("Rows")
 
 _UNROLL = 16  # more rows than this are first folded in groups, so that code size stays flat
 _GROUP = 8
+_SCATTER = 48  # with more rows than this, writing one element for each run beats a pass over all
 
 
 def once(values: Rows) -> Rows:
@@ -102,6 +103,9 @@ def take(rows: Param, arm: Param) -> Array:
 
 def put(rows: Array, arm: Param, value: Param) -> Array:
     """`rows.at[arm].set(value)` for each run."""
+    if len(rows) > _SCATTER and rows.ndim == 2 and jnp.ndim(arm) == 1:
+        runs = jnp.arange(rows.shape[1])
+        return rows.at[arm, runs].set(value, mode="drop", unique_indices=True, wrap_negative_indices=False)
     return jnp.where(row_numbers(len(rows), rows.ndim) == arm, value, rows)
 
 

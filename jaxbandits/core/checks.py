@@ -34,6 +34,7 @@ def require(name: str, value: Param, holds: Callable[[np.ndarray], Any], expecte
 def real(name: str, value: Param, *ranks: int) -> Param:
     """`value` as a non-empty array of finite floats with one of the given numbers of axes."""
     expected = " or ".join(_RANKS[rank] for rank in ranks)
+    array: Any
     if traced(value):
         array = jax.numpy.asarray(value, float)
     else:

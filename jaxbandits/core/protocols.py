@@ -67,7 +67,7 @@ class Environment(Module):
         """w* and T* of a problem that is the same in every run, or None if they are unknown."""
         return None
 
-    def lower_bound(self, state: PyTree, level: Array, epsilon: Param) -> Array | None:
+    def lower_bound(self, state: PyTree, level: Param, epsilon: Param) -> Array | None:
         """The fewest mean pulls on this instance for each `level` = kl(δ, 1 - δ), or None if unknown."""
         optimum = self.optimum(epsilon)
         return None if optimum is None else optimum.time * level

@@ -39,14 +39,14 @@ def scramble(word: Any) -> Any:
     return word ^ (word >> 16)
 
 
-def _radius(word: Array) -> Array:
-    """Box-Muller's radius, from the high 31 bits, so that draws reach 6.66 standard deviations."""
-    return jnp.sqrt(-2 * jnp.log(((word >> 1).astype(jnp.int32).astype(float) + 0.5) * 2.0**-31))
+def _polar(key0: Array, key1: Array, run: Array, step: Array) -> tuple[Array, Array, Array]:
+    """Box-Muller's radius, its angle in quarter turns, and a sign. The radius has 31 bits: it reaches 6.66.
 
-
-def _angle(word: Array) -> Array:
-    """A number in [-1, 1], for an angle in quarter turns."""
-    return lax.bitcast_convert_type(word, jnp.int32).astype(float) * 2.0**-31
+    Storing both words as one complex number makes XLA compute the block once, in a short kernel.
+    """
+    words = (lax.bitcast_convert_type(word, jnp.int32) for word in threefry(key0, key1, run, step))
+    stored = lax.optimization_barrier(lax.complex(*((word.astype(float) + 0.5) * 2.0**-31 for word in words)))
+    return jnp.sqrt(-2 * jnp.log(jnp.abs(stored.real))), stored.imag, stored.real < 0
 
 
 def _sine(angle: Array) -> Array:
@@ -58,15 +58,15 @@ def _sine(angle: Array) -> Array:
 
 @jax.jit
 def _normal(key0: Array, key1: Array, run: Array, step: Array) -> Array:
-    radial, angular = threefry(key0, key1, run, step)
-    return _radius(radial) * _sine(_angle(angular))
+    radius, angle, _ = _polar(key0, key1, run, step)
+    return radius * _sine(angle)
 
 
 @jax.jit
 def _normal_pairs(key0: Array, key1: Array, run: Array, step: Array) -> Array:
-    """Both of Box-Muller's draws, along a new first axis. The radial word's spare bit signs the cosine."""
-    radial, angular = map(lax.optimization_barrier, threefry(key0, key1, run, step))
-    signed, angle = lax.optimization_barrier(jnp.where(radial & 1, 1, -1) * _radius(radial)), _angle(angular)
+    """Both of Box-Muller's draws, along a new first axis."""
+    radius, angle, negative = _polar(key0, key1, run, step)
+    signed = lax.optimization_barrier(jnp.where(negative, -radius, radius))
     second = lax.broadcasted_iota(jnp.int32, (2,) + (1,) * angle.ndim, 0) == 1
     draws = jnp.where(second, signed, jnp.abs(signed)) * _sine(jnp.where(second, 1 - jnp.abs(angle), angle))
     return lax.optimization_barrier(draws)

@@ -11,7 +11,7 @@ from jaxbandits.envs.stationary import Bernoulli, Gaussian
 class Random(Environment):
     """A distribution over problems. A subclass defines `init`, which returns a stateless environment."""
 
-    arms: int = static()  # type: ignore[assignment]
+    arms: int = static()
 
     def __post_init__(self) -> None:
         self.arms = checks.whole("arms", self.arms, 1, checks.MAX_ARMS)

@@ -81,7 +81,7 @@ class TopTwo(SamplingRule, broadcasts=True):
 
 
 class TopTwoThompson(SamplingRule, broadcasts=True):
-    """A posterior draw's best arm with probability `leader_share`, else its challenger with the least Z_ab."""
+    """A posterior draw's best arm with probability `leader_share`, else its rival with the least Z_ab."""
 
     leader_share: Param = 0.5
 

@@ -75,7 +75,7 @@ class Identification:
 
     @functools.cached_property
     def failed(self) -> np.ndarray:
-        """Whether the run first met a reward that is not finite, NaN evidence, or an arm that does not exist."""
+        """Whether the run first met a reward that is not finite, NaN evidence, or an arm out of range."""
         return (self._rows.outcome & FAILED) > 0
 
     @property
@@ -107,7 +107,7 @@ class Identification:
         """Each state's lower bound, averaged over the instances of its first runs."""
         level, groups = bounds.confidence_level(self.delta), self.tally.groups
 
-        def bound(run: jax.Array) -> jax.Array | None:
+        def bound(run: Param) -> jax.Array | None:
             instance = self._env.init(self._stream.at(0, run).fork(INSTANCE))
             return self._env.lower_bound(instance, level, self._epsilon)
 
@@ -145,7 +145,7 @@ class Identification:
         ]
 
     def arms(self) -> "DataFrame":
-        """A row for each arm, at the smallest δ: mean pulls, mean reward, and the share of runs that chose it."""
+        """A row for each arm, at the smallest δ: its pulls, its reward, and how often runs chose it."""
         pooled = self._pooled
         table = arm_table(pooled.arm_pulls, pooled.arm_rewards, self.runs)
         return table.assign(recommended=pooled.recommended[np.argmin(self.delta)] / self.runs)

@@ -35,7 +35,7 @@ def identify(
 def identify(
     key: Param, env: Environment, explorer: Mapping[str, Explorer], *args: Any, **options: Any
 ) -> Comparison: ...
-def identify(  # type: ignore[misc]
+def identify(
     key: Param,
     env: Environment,
     explorer: Explorer | Mapping[str, Explorer],

@@ -15,7 +15,7 @@ from jaxbandits.run.lane import Lane, Trace, final_stats, over_runs, pull, start
 from jaxbandits.run.workers import MAX_TRACED_RUNS, STEPS_PER_CALL
 
 CHECKPOINTS = 100
-_CPU_LANES = 1024
+_CPU_LANES = 512
 _SEGMENT = 1024  # gaps are summed plainly for this many steps, and the sums with compensation
 
 

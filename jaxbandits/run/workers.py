@@ -83,9 +83,8 @@ class Pace:
 
 def check_size(what: str, size: float, remedy: str) -> None:
     if size > MAX_RESULT_BYTES:
-        raise ValueError(
-            f"{what} would take {size / 2**30:,.0f} GiB, over the limit of {MAX_RESULT_BYTES // 2**30}: {remedy}"
-        )
+        limit = MAX_RESULT_BYTES // 2**30
+        raise ValueError(f"{what} would take {size / 2**30:,.0f} GiB, over the limit of {limit}: {remedy}")
 
 
 def traced_runs(trace: int, runs: int) -> int:

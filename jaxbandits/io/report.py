@@ -1,0 +1,73 @@
+"""A study's output folder."""
+
+import importlib.metadata
+import io
+import os
+import platform
+from pathlib import Path
+
+import jax
+import pandas as pd
+import tomli_w
+from matplotlib.figure import Figure
+
+from jaxbandits import __version__, plot
+from jaxbandits.io.catalogue import flipped
+from jaxbandits.io.files import csv_bytes, write_files
+from jaxbandits.io.study import Study
+from jaxbandits.run import Comparison
+
+SETTINGS = "settings.toml"
+_OUTPUTS = (SETTINGS, "versions.toml", "summary.csv", "arms.csv", "states.csv", "pulls.png", "regret.png")
+
+
+def check_folder(folder: Path, study: Study, overwrite: bool) -> None:
+    """Refuse, before any work is done, a folder that cannot be written or that holds other results."""
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise ValueError(f"cannot write to {folder}: {nearest} is not a writable folder")
+    taken = [name for name in _OUTPUTS if (folder / name).exists()]
+    same = SETTINGS in taken and (folder / SETTINGS).read_bytes() == _settings(study)
+    if taken and not same and not overwrite:
+        raise ValueError(
+            f"{folder} holds {taken[0]} of another study: choose another --out, or pass --overwrite"
+        )
+
+
+def write_report(folder: Path, study: Study, results: Comparison) -> pd.DataFrame:
+    """Write the tables, the plot, and the settings and versions that reproduce them; return the summary."""
+    summary, arms = results.summary(), results.arms()
+    if study.labels:
+        arms.insert(2, "label", [study.labels[arm] for arm in arms.arm])
+    if study.settings["minimize"]:
+        arms["mean_reward"] = flipped(study.env, arms.mean_reward)
+    figure = Figure(layout="constrained")
+    plot.summary(summary, figure.subplots())
+    contents = {
+        SETTINGS: _settings(study),
+        "versions.toml": tomli_w.dumps(_versions()).encode(),
+        "summary.csv": csv_bytes(summary),
+        "arms.csv": csv_bytes(arms),
+        "regret.png" if "simulate" in study.settings else "pulls.png": png_bytes(figure),
+    }
+    write_files(folder, contents)
+    for name in set(_OUTPUTS) - set(contents):
+        (folder / name).unlink(missing_ok=True)
+    return summary
+
+
+def png_bytes(figure: Figure) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=150)
+    return image.getvalue()
+
+
+def _settings(study: Study) -> bytes:
+    return tomli_w.dumps(study.settings).encode()
+
+
+def _versions() -> dict[str, object]:
+    packages = {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "numpy", "scipy")}
+    machine = {"machine": platform.machine(), "device": jax.devices()[0].device_kind}
+    python = {"python": platform.python_version(), "float64": bool(jax.config.read("jax_enable_x64"))}
+    return {"jaxbandits": __version__, **packages, **python, **machine}
