@@ -96,7 +96,7 @@ class TopTwoThompson(SamplingRule, broadcasts=True):
 
 
 class LUCB(SamplingRule, broadcasts=True):
-    """In turn the leader, and the rival with the highest upper bound at log(K(1 + log t)) + `level`."""
+    """In turn the leader, and the rival with the highest upper bound at log(5Kt⁴/4) + `level`."""
 
     level: Param = -math.log(0.05)
 
@@ -105,7 +105,7 @@ class LUCB(SamplingRule, broadcasts=True):
 
     def scores(self, family: Family, state: Search, pairs: Pairs, stream: Stream) -> Array:
         pulls = state.stats.pulls
-        level = once(self.level + jnp.log(len(pairs.counts) * (1 + jnp.log(pulls + 1.0))))
+        level = once(self.level + math.log(1.25 * len(pairs.counts)) + 4 * jnp.log(pulls + 1.0))
         return _leader_or_challenger(
             pulls % 2 == 0, pairs, family.upper_bound(pairs.counts, pairs.means, level)
         )

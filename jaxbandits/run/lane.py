@@ -97,21 +97,21 @@ def choose(where: Array, new: PyTree, old: PyTree) -> PyTree:
     return jax.tree.map(lambda a, b: b if a is b else jnp.where(where, a, b), new, old)
 
 
-def over_runs(module: Module) -> Any:
+def over_runs(module: Module, width: int) -> Any:
     """`module`, with methods that take and return a last axis of runs."""
     if broadcasts(module):
         return jax.tree.map(lambda leaf: jnp.asarray(leaf)[..., None], module)
-    return _Mapped(module)
+    return _Mapped(module, width)
 
 
 class _Mapped:
-    def __init__(self, module: Module) -> None:
-        self._module = module
+    def __init__(self, module: Module, width: int) -> None:
+        self._module, self._width = module, width
 
     def __getattr__(self, name: str) -> Callable:
         def mapped(*args: PyTree) -> PyTree:
             axes = jax.tree.map(lambda leaf: -1 if jnp.ndim(leaf) else None, args)
-            return jax.vmap(getattr(self._module, name), in_axes=axes, out_axes=-1)(*args)
+            return jax.vmap(getattr(self._module, name), in_axes=axes, out_axes=-1, axis_size=self._width)(*args)
 
         return mapped
 

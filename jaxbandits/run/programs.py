@@ -17,7 +17,6 @@ _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
 }
-_CPU_TILE_BYTES = 2**19
 _LEAST_LANES = 64  # narrower tiles do not vectorise well
 _GPU_TILE_BYTES = 2**26
 _GPU_LANES = 2**16
@@ -52,10 +51,10 @@ def size_in_bytes(tree: PyTree) -> int:
     return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
-def tile_width(env: Environment, agent: Agent, stream: Stream, cpu_lanes: int) -> int:
+def tile_width(env: Environment, agent: Agent, stream: Stream, cpu_bytes: int, cpu_lanes: int) -> int:
     """How many runs to step together. Rounding can depend on it, so it never depends on `runs`."""
     lane_bytes = size_in_bytes(jax.eval_shape(functools.partial(start, horizon=1), env, agent, stream))
-    budget, most = (_CPU_TILE_BYTES, cpu_lanes) if on_cpu() else (_GPU_TILE_BYTES, _GPU_LANES)
+    budget, most = (cpu_bytes, cpu_lanes) if on_cpu() else (_GPU_TILE_BYTES, _GPU_LANES)
     return min(most, max(_LEAST_LANES, 2 ** int(math.log2(budget / lane_bytes))))
 
 

@@ -15,7 +15,7 @@ from jaxbandits.run.lane import Lane, Trace, final_stats, over_runs, pull, start
 from jaxbandits.run.workers import MAX_TRACED_RUNS, STEPS_PER_CALL
 
 CHECKPOINTS = 100
-_CPU_LANES = 512
+_CPU_BYTES, _CPU_LANES = 2**19, 512
 _SEGMENT = 1024  # gaps are summed plainly for this many steps, and the sums with compensation
 
 
@@ -37,7 +37,7 @@ class Program(NamedTuple):
 @functools.lru_cache(maxsize=64)
 def compile_program(signature: tuple, traced: bool) -> Program:
     env, agent, stream, checkpoints = programs.abstract(signature)
-    width = programs.tile_width(env, agent, stream, _CPU_LANES)
+    width = programs.tile_width(env, agent, stream, _CPU_BYTES, _CPU_LANES)
     tile = jax.eval_shape(functools.partial(_fresh, width=width), env, agent, stream, 0, 1)
     advance = programs.tuned(functools.partial(_advance, traced=traced))
     compiled = advance.lower(env, agent, stream, checkpoints, tile, np.zeros(3, np.int32)).compile()
@@ -56,7 +56,7 @@ def _advance(
     tile = lax.cond(
         begin == 0, lambda: _fresh(env, agent, stream, first, checkpoints[-1], width), lambda: tile
     )
-    env, agent, runs = over_runs(env), over_runs(agent), first + jnp.arange(width)
+    env, agent, runs = over_runs(env, width), over_runs(agent, width), first + jnp.arange(width)
 
     def step(number: Array, carry: tuple) -> tuple:
         lane, regret, trace = carry

@@ -18,7 +18,7 @@ from jaxbandits.run.workers import MAX_TRACED_RUNS, STEPS_PER_CALL
 
 BLOCK = 16  # steps whose evidence is compared with every δ together
 STOPPED, CORRECT, FAILED, ARM_SHIFT = 1, 2, 4, 3  # the bits of an outcome
-_CPU_LANES = 256
+_CPU_BYTES, _CPU_LANES = 2**16, 256  # narrow, because the last runs keep a whole tile going
 _BUFFER_BYTES = 2**22
 
 
@@ -81,7 +81,7 @@ class Program(NamedTuple):
 @functools.lru_cache(maxsize=64)
 def compile_program(signature: tuple, traced: bool) -> Program:
     env, explorer, stream, levels = programs.abstract(signature)
-    width = programs.tile_width(env, explorer, stream, _CPU_LANES)
+    width = programs.tile_width(env, explorer, stream, _CPU_BYTES, _CPU_LANES)
     runs = jax.ShapeDtypeStruct((width,), jnp.int32)
     tile = jax.eval_shape(_fresh, env, explorer, stream, levels, runs, 1)
     row_bytes = programs.size_in_bytes(tile.marks) // width + 8 * env.arms
@@ -115,7 +115,8 @@ def _step(
 ) -> tuple[Running, tuple]:
     """Judge each lane, then move those that go on. Ended lanes stay as they are."""
     lane, counters, last_arm, failed, active = running
-    tolerance, env, explorer = explorer.tolerance, over_runs(env), over_runs(explorer)
+    width = len(active)
+    tolerance, env, explorer = explorer.tolerance, over_runs(env, width), over_runs(explorer, width)
     stream = stream.at(counters.pulls)
     arm, evidence = explorer.verdict(lane.agent, lane.context, stream.fork(AGENT))
     means = env.true_means(lane.env, lane.context)
@@ -150,10 +151,10 @@ def _mark(
 
 
 def _rows(env: Environment, explorer: Explorer, tile: Tile) -> Finished:
-    lane = tile.running.lane
-    group = over_runs(env).group(lane.env) if jax.tree.leaves(lane.env) else None
+    lane, width = tile.running.lane, len(tile.run)
+    group = over_runs(env, width).group(lane.env) if jax.tree.leaves(lane.env) else None
     return jax.tree.map(
-        jnp.transpose, Finished(tile.run, *tile.marks, *final_stats(over_runs(explorer), lane), group)
+        jnp.transpose, Finished(tile.run, *tile.marks, *final_stats(over_runs(explorer, width), lane), group)
     )
 
 

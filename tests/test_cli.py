@@ -1,0 +1,107 @@
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from jaxbandits.cli import app
+
+STUDY = """
+runs = 200
+[environment]
+kind = "gaussian"
+file = "arms.csv"
+means = "score"
+labels = "drug"
+noise = 1.0
+[identify]
+delta = { from = 0.1, to = 0.001, count = 3 }
+[[method]]
+kind = "top_two"
+name = "=mine"
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "arms.csv").write_text("drug,score\n=A1,10\nB,11\nC,12\n")
+
+    def invoke(study, *options):
+        (tmp_path / "study.toml").write_text(study)
+        return CliRunner().invoke(app, ["run", "study.toml", "--out", "out", *options])
+
+    return invoke
+
+
+def test_a_study_writes_its_results_and_its_settings_reproduce_them(run, tmp_path):
+    result = run(STUDY, "--runs", "50", "--seed", "4")
+    assert result.exit_code == 0
+    assert "=mine" in result.stdout
+    summary = pd.read_csv("out/summary.csv")
+    assert summary[["method", "runs"]].to_numpy().tolist() == [["'=mine", 50]] * 3
+    assert pd.read_csv("out/arms.csv").label.tolist() == ["'=A1", "B", "C"]
+    names = {path.name for path in (tmp_path / "out").iterdir()}
+    assert names == {"summary.csv", "arms.csv", "pulls.png", "settings.toml", "versions.toml"}
+    (tmp_path / "arms.csv").unlink()
+    assert CliRunner().invoke(app, ["run", "out/settings.toml", "--out", "again"]).exit_code == 0
+    pd.testing.assert_frame_equal(pd.read_csv("again/summary.csv"), summary)
+
+
+def test_minimize_recommends_the_lowest_in_the_users_units(run):
+    assert run("minimize = true" + STUDY).exit_code == 0
+    arms = pd.read_csv("out/arms.csv")
+    assert arms.recommended[0] > 0.99
+    assert arms.mean_reward.round().tolist() == [10, 11, 12]
+
+
+def test_another_studys_results_are_kept_unless_asked(run, tmp_path):
+    regret = STUDY[: STUDY.index("[identify]")] + '[simulate]\nhorizon = 50\n[[method]]\nkind = "thompson"'
+    assert run(regret).exit_code == run(regret).exit_code == 0
+    assert "--overwrite" in run(STUDY).stderr
+    assert (tmp_path / "out/regret.png").exists()
+    assert run(STUDY, "--overwrite").exit_code == 0
+    assert not (tmp_path / "out/regret.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("runs =", "rnus =", "unknown key 'rnus'; did you mean 'runs'?"),
+        ("runs = 200", "runs = -3", "runs must be"),
+        ("runs = 200", "runs = ", "not valid TOML"),
+        ("runs = 200", "format = 99", "newer jaxbandits"),
+        ("noise", "noize", "did you mean 'noise'?"),
+        ("noise = 1.0", "noise = 0", "noise must be positive"),
+        ("arms.csv", "gone.csv", "gone.csv: no such file"),
+        ('"score"', '"scores"', "no column 'scores'"),
+        ("0.001", "2", "delta must be"),
+        ("top_two", "top2", "unknown kind 'top2'"),
+        ('name = "=mine"', 'family = { kind = "bernoulli" }', "family is Bernoulli"),
+        ("[[method]]", "[method]", "double brackets"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_no_output(run, tmp_path, old, new, message):
+    result = run(STUDY.replace(old, new))
+    assert result.exit_code == 1
+    assert message in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_real_caption_counts(run, data):
+    study = f"""
+    runs = 20
+    environment.kind = "categorical"
+    environment.file = '{data}/captions/509-round2.csv'
+    environment.counts = {{ unfunny = 1, somewhat_funny = 2, funny = 3 }}
+    identify.delta = 0.1
+    method = [{{ kind = "top_two" }}]
+    """
+    assert run(study).exit_code == 0
+    arms = pd.read_csv("out/arms.csv")
+    assert len(arms) == 27
+    assert arms.mean_reward[:2].tolist() == pytest.approx([1.9773, 1.8860], abs=0.01)
+
+
+def test_the_built_in_study_runs(run):
+    assert CliRunner().invoke(app, ["run", "--runs", "20"]).exit_code == 0
+    assert (pd.read_csv("results/demo/summary.csv").not_stopped == 0).all()
