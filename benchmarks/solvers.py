@@ -40,12 +40,22 @@ def main() -> None:
     print(COLUMNS.format("problem", "µs each", "SciPy µs", "× SciPy", "gradient cost", "compile s"))
     rng = np.random.default_rng(0)
     for rows, columns, count in ((5, 8, 32768), (20, 20, 4096), (100, 50, 128)):
-        problem = np.ones((count, columns)), -(rng.normal(size=(count, rows, columns)) ** 2), -np.ones((count, rows))
+        problem = (
+            np.ones((count, columns)),
+            -(rng.normal(size=(count, rows, columns)) ** 2),
+            -np.ones((count, rows)),
+        )
         name = f"covering LP, {rows} × {columns}"
         report(name, lambda *p: linprog(*p).x, lambda *p: optimize.linprog(*p).x, *problem)
     for size, count in ((8, 65536), (50, 16384), (10_000, 100)):
         y, weights = rng.normal(size=(count, size)), rng.uniform(0.5, 2, (count, size))
-        report(f"isotonic, {size}", isotonic, lambda y, w: optimize.isotonic_regression(y, weights=w).x, y, weights)
+        report(
+            f"isotonic, {size}",
+            isotonic,
+            lambda y, w: optimize.isotonic_regression(y, weights=w).x,
+            y,
+            weights,
+        )
 
 
 if __name__ == "__main__":

@@ -58,10 +58,31 @@ def tracking(threshold: str, arms: int = 8) -> Workload:
     return Workload(ours, partial(_numba, "track_and_stop", means, DELTAS, runs))
 
 
+def divergence(arms: int = 8, states: int = 6) -> Workload:
+    means = np.random.default_rng(1).normal(scale=0.5, size=(states, arms))
+    model, runs = jb.LatentModel(means, 1.0), max(2048, 131072 * 48 // max(48, arms * states))
+    ours = partial(_identify, jb.envs.Latent(model), jb.explore.divergence(model), runs)
+    return Workload(ours, partial(_numba, "divergence", means, DELTAS, runs))
+
+
+def preference(arms: int = 10, states: int = 5) -> Workload:
+    means = np.random.default_rng(1).permuted(np.tile(np.linspace(-1.5, 1.5, arms), (states, 1)), axis=1)
+    env, runs = (
+        jb.envs.Preference(np.argsort(-means, axis=1)),
+        max(1024, 16384 * 50 // max(50, arms * states)),
+    )
+    ours = partial(_simulate, env, jb.agents.PreferenceThompson(env.orderings, 1.0), 200, runs)
+    return Workload(ours, partial(_numba, "preference_thompson", means, 200, runs))
+
+
 WORKLOADS: dict[str, Callable[..., Workload]] = {
     "ucb": partial(regret, "ucb", 32768),
     "thompson": partial(regret, "thompson", 16384),
     "beta_thompson": partial(regret, "beta_thompson", 2048),
     "track_and_stop_heuristic": partial(tracking, "heuristic"),
     "track_and_stop": partial(tracking, "mixture"),
+    "divergence": divergence,
+    "divergence_100_states": partial(divergence, states=100),
+    "preference_thompson": preference,
+    "preference_thompson_50": partial(preference, arms=50, states=50),
 }

@@ -1,7 +1,8 @@
 """A JAX simulation engine for choosing treatments with bandits."""
 
-from jaxbandits import agents, bounds, envs, explore, families, solvers
+from jaxbandits import agents, bounds, envs, explore, families, models, solvers
 from jaxbandits.core import Agent, Environment, Explorer, Module, Spec, Stream, Verdict, static
+from jaxbandits.models import LatentModel
 from jaxbandits.run import Comparison, Identification, Simulation, Trace, identify, rollout, simulate
 
 __version__ = "0.1.0"
@@ -12,6 +13,7 @@ __all__ = [
     "Environment",
     "Explorer",
     "Identification",
+    "LatentModel",
     "Module",
     "Simulation",
     "Spec",
@@ -24,6 +26,7 @@ __all__ = [
     "explore",
     "families",
     "identify",
+    "models",
     "rollout",
     "simulate",
     "solvers",

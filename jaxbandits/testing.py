@@ -107,7 +107,9 @@ def _check_tile(env: Environment, agent: Agent, stream: Stream) -> None:
         alone = jax.vmap(
             lambda lane, run: _step(env, agent, lane, stream.at(step, run)), in_axes=-1, out_axes=-1
         )
-        return _step(over_runs(env, env.arms), over_runs(agent, env.arms), tile, stream.at(step, runs), judge), alone(tile, runs)
+        return _step(
+            over_runs(env, env.arms), over_runs(agent, env.arms), tile, stream.at(step, runs), judge
+        ), alone(tile, runs)
 
     tile = jax.jit(start_tile)(env, agent, stream, runs, _STEPS)
     for step in range(_STEPS + min(env.arms, 64)):

@@ -5,6 +5,7 @@ operations on rows. Each is also right for a single run, and under `vmap`.
 """
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -57,7 +58,7 @@ def total(rows: Array) -> Array:
 
 
 def dot(a: Array, b: Array, axis: int = 0) -> Array:
-    """Σ a·b along one axis, at full precision on every device."""
+    """Σ a·b along one axis of the broadcast product, at full precision on every device."""
     return total(jnp.moveaxis(a * b, axis, 0))
 
 
@@ -69,11 +70,24 @@ def lowest(rows: Array) -> Array:
     return jnp.min(rows) if rows.ndim == 1 else fold(smaller, rows)
 
 
+def _top(logs: Array) -> Array:
+    return once(larger(highest(logs), jnp.finfo(logs.dtype).min))
+
+
+def relative_weights(logs: Array) -> Array:
+    """exp(logs), scaled so that the highest is 1; all zero when every log is -inf."""
+    return once(jnp.exp(logs - _top(logs)))
+
+
 def log_total(logs: Array) -> Array:
     """log Σ exp, which is -inf when every term is."""
-    logs = once(logs)
-    top = once(larger(highest(logs), jnp.finfo(logs.dtype).min))
-    return top + jnp.log(total(jnp.exp(logs - top)))
+    return _top(logs) + jnp.log(total(relative_weights(logs)))
+
+
+def near_best(means: Array, best: Array, epsilon: Param) -> Array:
+    """Whether `means` are within ε of `best`. A gap of exactly ε > 0 counts, however it was rounded."""
+    rounding = jnp.where(epsilon > 0, 2 * jnp.finfo(float).eps * (jnp.abs(best) + epsilon), 0)
+    return best - means <= epsilon + rounding
 
 
 def row_numbers(rows: int, ndim: int) -> Array:
@@ -143,21 +157,23 @@ def _least(values: Array) -> np.ndarray:
 
 
 def draw(weights: Array, uniform: Array) -> Array:
-    """A row drawn in proportion to non-negative `weights`, given a uniform number."""
+    """A row drawn in proportion to non-negative `weights`, given a uniform number; row 0 if all are zero."""
     sums = running_total(weights)
     # The cap keeps a product that rounds up from choosing a last row of weight zero.
-    point = once(smaller(uniform, 1 - 2.0**-22) * sums[-1])
-    return once(total((sums <= point).astype(jnp.int32)))
+    point = smaller(uniform, 1 - 2.0**-22) * sums[-1]
+    if isinstance(sums, list):
+        return once(sum(((x <= point) & (x < sums[-1])).astype(jnp.int32) for x in sums))
+    return once(total(((sums <= once(point)) & (sums < sums[-1])).astype(jnp.int32)))
 
 
-def running_total(rows: Array) -> Array:
-    """The cumulative sum along the first axis."""
+def draw_log(logs: Array, uniform: Array) -> Array:
+    return draw(relative_weights(logs), uniform)
+
+
+def running_total(rows: Array) -> Array | list[Array]:
+    """The cumulative sum along the first axis. A few rows of a tile come as a list, which stays in registers."""
     if rows.ndim == 1:
         return jnp.cumsum(rows)
-    rows = once(rows)
     if len(rows) > _UNROLL:
         return lax.scan(lambda sum_, row: (sum_ + row,) * 2, jnp.zeros_like(rows[0]), rows)[1]
-    sums = [rows[0]]
-    for row in rows[1:]:
-        sums.append(sums[-1] + row)
-    return jnp.stack(sums)
+    return list(itertools.accumulate(rows))

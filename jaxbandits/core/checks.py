@@ -102,6 +102,11 @@ def per_arm(name: str, value: Param, arms: int) -> None:
         raise ValueError(f"{name} has {len(value)} values, but there are {arms} arms")
 
 
+def shape(name: str, value: Param, expected: tuple[int, ...]) -> None:
+    if np.shape(value) != expected:
+        raise ValueError(f"{name} must have shape {expected}, got {np.shape(value)}")
+
+
 def resolvable(name: str, means: Param, noise: Param) -> None:
     """Refuse means so far from zero that rounding would swamp their noise."""
     if traced(means, noise):

@@ -1,6 +1,7 @@
 """Environments."""
 
 from jaxbandits.envs.drawn import Random, RandomBernoulli, RandomGaussian, RandomLinear
+from jaxbandits.envs.latent import Latent, Preference
 from jaxbandits.envs.linear import Linear
 from jaxbandits.envs.stationary import Bernoulli, Categorical, Gaussian
 
@@ -8,7 +9,9 @@ __all__ = [
     "Bernoulli",
     "Categorical",
     "Gaussian",
+    "Latent",
     "Linear",
+    "Preference",
     "Random",
     "RandomBernoulli",
     "RandomGaussian",

@@ -4,7 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbandits import bounds, families
+from jaxbandits import families
+from jaxbandits.bounds.unstructured import categorical_optimum, family_optimum
 from jaxbandits.core import Environment, Optimum, Param, PyTree, Stream, checks, once, take
 from jaxbandits.core.arms import dot, draw, total
 
@@ -41,7 +42,7 @@ class Gaussian(Environment, broadcasts=True):
         return jnp.asarray(self.means)
 
     def optimum(self, epsilon: Param) -> Optimum:
-        return bounds.family_optimum(self.family, self.means, epsilon)
+        return family_optimum(self.family, self.means, epsilon)
 
 
 class Bernoulli(Environment, broadcasts=True):
@@ -67,7 +68,7 @@ class Bernoulli(Environment, broadcasts=True):
         return jnp.asarray(self.means)
 
     def optimum(self, epsilon: Param) -> Optimum:
-        return bounds.family_optimum(self.family, self.means, epsilon)
+        return family_optimum(self.family, self.means, epsilon)
 
 
 class Categorical(Environment, broadcasts=True):
@@ -113,6 +114,4 @@ class Categorical(Environment, broadcasts=True):
         return once(self.means)
 
     def optimum(self, epsilon: Param) -> Optimum:
-        return bounds.categorical_optimum(
-            self.values, self.counts / self.counts.sum(1, keepdims=True), epsilon
-        )
+        return categorical_optimum(self.values, self.counts / self.counts.sum(1, keepdims=True), epsilon)

@@ -3,6 +3,7 @@
 import math
 from typing import ClassVar
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -59,6 +60,7 @@ class Bernoulli(Family, broadcasts=True):
         wins = smaller(jnp.round(counts * means), counts)
         return beta(1 + wins, 1 + counts - wins, stream)
 
+    @jax.jit  # so that repeated calls in one step are recognised as the same
     def _closest(self, pairs: Pairs) -> tuple[Array, Array]:
         """The divergences from the leader and from each arm to the likeliest means with that arm ε ahead."""
         n_a, n_b, m_a, m_b = (

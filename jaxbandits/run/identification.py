@@ -14,7 +14,7 @@ from jaxbandits.run.intervals import mean_interval, rate_interval
 from jaxbandits.run.lane import INSTANCE, Trace
 from jaxbandits.run.results import NOT_KEPT, arm_table
 from jaxbandits.run.stopping_loop import ARM_SHIFT, CORRECT, FAILED, STOPPED, Finished
-from jaxbandits.run.tally import OUTCOMES, Group, Tally
+from jaxbandits.run.tally import OUTCOMES, SAMPLED_RUNS, Group, Tally
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -112,7 +112,7 @@ class Identification:
             return self._env.lower_bound(instance, level, self._epsilon)
 
         samples = [group.sample for group in groups.values()]
-        values = jax.vmap(bound)(np.concatenate(samples))
+        values = jax.lax.map(bound, np.concatenate(samples), batch_size=SAMPLED_RUNS)
         if values is None:
             return dict.fromkeys(groups, np.full_like(level, np.nan))
         parts = np.split(

@@ -17,6 +17,7 @@ from jaxbandits.run.tally import Tally
 from jaxbandits.run.workers import MAX_TRACED_RUNS, Job, Pace, check_size, traced_runs
 
 MAX_DELTAS = 1024
+_REFILL_STEPS = 4
 
 
 class Request(NamedTuple):
@@ -129,7 +130,7 @@ def _work(job: Job, program: Program, arguments: tuple, max_pulls: int, collecto
         if not stock and not active:
             return
         # A refill costs a few steps, and an ended lane idles for half a span: this balances the two.
-        span = max(1, round(math.sqrt(8 * lane_steps / (ended + 1)) / BLOCK))
+        span = max(1, round(math.sqrt(2 * _REFILL_STEPS * lane_steps / (ended + 1)) / BLOCK))
         order = Order(
             stock.start, stock.stop - 1, job.unclaimed > 0, span, pace.steps // BLOCK * BLOCK, max_pulls
         )

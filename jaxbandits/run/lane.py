@@ -111,7 +111,9 @@ class _Mapped:
     def __getattr__(self, name: str) -> Callable:
         def mapped(*args: PyTree) -> PyTree:
             axes = jax.tree.map(lambda leaf: -1 if jnp.ndim(leaf) else None, args)
-            return jax.vmap(getattr(self._module, name), in_axes=axes, out_axes=-1, axis_size=self._width)(*args)
+            return jax.vmap(getattr(self._module, name), in_axes=axes, out_axes=-1, axis_size=self._width)(
+                *args
+            )
 
         return mapped
 

@@ -12,6 +12,7 @@ from jax import Array, lax
 from jaxbandits.core import Agent, Environment, Stream
 from jaxbandits.run import programs
 from jaxbandits.run.lane import Lane, Trace, final_stats, over_runs, pull, start_tile
+from jaxbandits.run.sharing import shared
 from jaxbandits.run.workers import MAX_TRACED_RUNS, STEPS_PER_CALL
 
 CHECKPOINTS = 100
@@ -60,7 +61,7 @@ def _advance(
 
     def step(number: Array, carry: tuple) -> tuple:
         lane, regret, trace = carry
-        lane, pulled = pull(env, agent, lane, stream.at(number, runs))
+        lane, pulled = shared(functools.partial(pull, env, agent), lane, stream.at(number, runs))
         if traced:
             trace = jax.tree.map(
                 lambda log, x: log.at[number - begin].set(x[:MAX_TRACED_RUNS]), trace, pulled

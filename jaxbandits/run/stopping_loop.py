@@ -10,15 +10,17 @@ import numpy as np
 from jax import Array, lax
 
 from jaxbandits.core import Environment, Explorer, Stream, once, take
-from jaxbandits.core.arms import highest
+from jaxbandits.core.arms import highest, near_best
 from jaxbandits.run import programs
 from jaxbandits.run.lane import AGENT, Lane, Trace, choose, final_stats, over_runs, start_tile
 from jaxbandits.run.moves import Counters, Mover, mover
+from jaxbandits.run.sharing import shared
 from jaxbandits.run.workers import MAX_TRACED_RUNS, STEPS_PER_CALL
 
-BLOCK = 16  # steps whose evidence is compared with every δ together
+BLOCK = 8  # steps whose evidence is compared with every δ together
 STOPPED, CORRECT, FAILED, ARM_SHIFT = 1, 2, 4, 3  # the bits of an outcome
 _CPU_BYTES, _CPU_LANES = 2**16, 256  # narrow, because the last runs keep a whole tile going
+_ACTIVE = 1
 _BUFFER_BYTES = 2**22
 
 
@@ -28,8 +30,11 @@ class Running(NamedTuple):
     lane: Lane
     counters: Counters
     last_arm: Array
-    failed: Array
-    active: Array
+    flags: Array  # _ACTIVE and FAILED
+
+    @property
+    def active(self) -> Array:
+        return (self.flags & _ACTIVE) > 0
 
 
 class Tile(NamedTuple):
@@ -99,7 +104,7 @@ def _fresh(
 ) -> Tile:
     zeros = jnp.zeros_like(runs)
     counters = mover(env, explorer).counters(zeros)
-    running = Running(start_tile(env, explorer, stream, runs, cap), counters, zeros - 1, zeros > 0, zeros > 0)
+    running = Running(start_tile(env, explorer, stream, runs, cap), counters, zeros - 1, zeros)
     marks = jax.tree.map(lambda x: jnp.zeros((len(levels), len(x)), x.dtype), (zeros, counters))
     return Tile(running, runs, marks)
 
@@ -114,24 +119,30 @@ def _step(
     running: Running,
 ) -> tuple[Running, tuple]:
     """Judge each lane, then move those that go on. Ended lanes stay as they are."""
-    lane, counters, last_arm, failed, active = running
-    width = len(active)
+    lane, counters, last_arm, flags = running
+    width = len(flags)
     tolerance, env, explorer = explorer.tolerance, over_runs(env, width), over_runs(explorer, width)
     stream = stream.at(counters.pulls)
     arm, evidence = explorer.verdict(lane.agent, lane.context, stream.fork(AGENT))
     means = env.true_means(lane.env, lane.context)
-    best, evidence = highest(means), once(evidence)
-    rounding = jnp.where(tolerance > 0, 2 * jnp.finfo(float).eps * (jnp.abs(best) + tolerance), 0)
-    failed = failed | jnp.isnan(evidence) | (arm < 0) | (arm >= len(means))
-    correct = (best - take(means, arm) <= tolerance + rounding) & ~failed
-    outcome = (arm.astype(jnp.int32) << ARM_SHIFT) + CORRECT * correct + FAILED * failed
+    evidence = once(evidence)
+    failed = (flags >= FAILED) | jnp.isnan(evidence) | (arm < 0) | (arm >= len(means))
+    correct = near_best(take(means, arm), highest(means), tolerance) & ~failed
+    outcome = (arm.astype(jnp.int32) << ARM_SHIFT) + (CORRECT * correct + FAILED * failed).astype(jnp.int32)
 
     moved, counted, pulled = move.play(env, explorer, lane, counters, last_arm, stream)
-    active = once(active & ~failed & (evidence < top) & (counted.pulls <= cap))
-    going = once(active & ~jnp.isnan(pulled.gap))
-    lane, counted, last_arm = choose(going, (moved, counted, pulled.arm), (lane, counters, last_arm))
-    judged = jnp.where(failed, -jnp.inf, evidence), (outcome.astype(jnp.int32), counters)
-    return Running(lane, counted, last_arm, failed | (active & ~going), active), (judged, pulled)
+    active = running.active & ~failed & (evidence < top) & (counted.pulls <= cap)
+    # A failed pull leaves the lane active for one more step, which records the failure.
+    flags = once(
+        jnp.where(active, jnp.where(jnp.isnan(pulled.gap), _ACTIVE + FAILED, _ACTIVE), FAILED * failed)
+    )
+    kept = choose(flags == _ACTIVE, (moved, counted, pulled.arm), (lane, counters, last_arm))
+    return Running(*kept, flags.astype(jnp.int32)), (
+        jnp.where(failed, -jnp.inf, evidence),
+        outcome,
+        kept[1],
+        pulled,
+    )
 
 
 def _mark(
@@ -169,20 +180,25 @@ def _advance(
     traced: bool,
 ) -> tuple[Tile, Finished, Array, Trace | None]:
     order, width, move = Order(*packed_order), len(tile.run), mover(env, explorer)
+    top = jnp.max(levels)
 
     def block(carry: tuple) -> tuple:
         tile, trace, steps = carry
 
         def step(running: Running, _: None) -> tuple[Running, tuple]:
             runs = stream.at(0, tile.run)
-            running, (judged, pulled) = _step(
-                env, explorer, move, runs, jnp.max(levels), order.max_pulls, running
-            )
-            return running, (judged, jax.tree.map(lambda x: x[:MAX_TRACED_RUNS], pulled) if traced else None)
+            play = functools.partial(_step, env, explorer, move, runs, top, order.max_pulls)
+            running, (*logged, pulled) = shared(play, running)
+            return running, (*logged, jax.tree.map(lambda x: x[:MAX_TRACED_RUNS], pulled) if traced else None)
 
-        running, (judged, pulled) = lax.scan(step, tile.running, length=BLOCK)
+        running, (evidence, outcomes, after, pulled) = lax.scan(step, tile.running, length=BLOCK)
+        before = jax.tree.map(lambda first, later: [first, *later[:-1]], tile.running.counters, after)
         trace = jax.tree.map(lambda log, x: lax.dynamic_update_slice_in_dim(log, x, steps, 0), trace, pulled)
-        return Tile(running, tile.run, _mark(tile.marks, levels, *judged)), trace, steps + BLOCK
+        return (
+            Tile(running, tile.run, _mark(tile.marks, levels, evidence, (outcomes, before))),
+            trace,
+            steps + BLOCK,
+        )
 
     def refill_and_play(carry: tuple) -> tuple:
         tile, buffer, trace, report = carry
@@ -190,7 +206,11 @@ def _advance(
         runs = once(report.next_run + jnp.cumsum(idle, dtype=jnp.int32) - 1)
         fresh = _fresh(env, explorer, stream, levels, runs, order.max_pulls)
         tile = choose(
-            idle, fresh._replace(running=fresh.running._replace(active=runs <= order.last_run)), tile
+            idle,
+            fresh._replace(
+                running=fresh.running._replace(flags=jnp.where(runs <= order.last_run, _ACTIVE, 0))
+            ),
+            tile,
         )
         started, until = tile.running.active, jnp.minimum(report.steps + order.span * BLOCK, order.steps)
         tile, trace, steps = lax.while_loop(

@@ -23,7 +23,13 @@ class SmoothSolution(NamedTuple):
 
 
 def smooth_linprog(
-    c: Param, A_ub: Param = None, b_ub: Param = None, A_eq: Param = None, b_eq: Param = None, *, smoothing: Param = 0.01
+    c: Param,
+    A_ub: Param = None,
+    b_ub: Param = None,
+    A_eq: Param = None,
+    b_eq: Param = None,
+    *,
+    smoothing: Param = 0.01,
 ) -> SmoothSolution:
     """Minimise c·x - smoothing·(Σ log x + Σ log slack) under the constraints of `linprog`.
 
@@ -31,11 +37,15 @@ def smooth_linprog(
     within `smoothing` × (variables + inequalities) of the exact one. The programme needs a strictly
     feasible point and a bounded set of optima.
     """
-    return _smooth_linprog(*problem_arrays(c, A_ub, b_ub, A_eq, b_eq), checks.positive("smoothing", smoothing))
+    return _smooth_linprog(
+        *problem_arrays(c, A_ub, b_ub, A_eq, b_eq), checks.positive("smoothing", smoothing)
+    )
 
 
 @jax.jit
-def _smooth_linprog(c: Array, A_ub: Array, b_ub: Array, A_eq: Array, b_eq: Array, smoothing: Array) -> SmoothSolution:
+def _smooth_linprog(
+    c: Array, A_ub: Array, b_ub: Array, A_eq: Array, b_eq: Array, smoothing: Array
+) -> SmoothSolution:
     ignored, slacks = b_ub == jnp.inf, len(b_ub)
     A = jnp.concatenate([jnp.where(ignored[:, None], 0, A_ub), A_eq])
     scale = lax.stop_gradient(jnp.max(jnp.abs(A), axis=1))
@@ -54,10 +64,13 @@ def _smooth_linprog(c: Array, A_ub: Array, b_ub: Array, A_eq: Array, b_eq: Array
         ridge = jnp.diag(jnp.where(jnp.arange(len(right)) >= 2 * size, eps**2, 0))
         return jnp.linalg.solve(jax.jacfwd(linear)(jnp.zeros_like(right)) + ridge, right)
 
-    def error(point: Array) -> Array:
+    def solved(point: Array, tolerance: Param) -> Array:
         x, reduced, duals = jnp.split(jnp.abs(point), [size, 2 * size])
         sizes = [product(duals, jnp.abs(A)) + reduced, jnp.ones_like(x), product(jnp.abs(A), x) + eps]
-        return jnp.max(jnp.abs(residuals(point)) / jnp.concatenate(sizes))
+        return (
+            jnp.all(jnp.abs(residuals(point)) <= tolerance * jnp.concatenate(sizes))
+            & jnp.isfinite(point).all()
+        )
 
     def follow_path(_: Callable, start: Array) -> Array:
         def step(carry: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -67,11 +80,13 @@ def _smooth_linprog(c: Array, A_ub: Array, b_ub: Array, A_eq: Array, b_eq: Array
             reach = jnp.max(-move[: 2 * size] / point[: 2 * size])
             return point + move / jnp.maximum(1, reach / 0.95), count + 1
 
-        return lax.while_loop(lambda carry: (carry[1] < _STEPS) & (error(carry[0]) > 16 * eps), step, (start, 0))[0]
+        return lax.while_loop(
+            lambda carry: (carry[1] < _STEPS) & ~solved(carry[0], 16 * eps), step, (start, 0)
+        )[0]
 
     spans = (jnp.full(size, jnp.max(jnp.abs(v), initial=1), c.dtype) for v in (b, costs))
     start = lax.stop_gradient(jnp.concatenate([*spans, jnp.zeros_like(b)]))
     point = lax.custom_root(residuals, start, follow_path, newton_step)
-    converged = lax.stop_gradient(error(point)) < jnp.sqrt(eps)
+    converged = solved(point, jnp.sqrt(eps))
     x = jnp.where(converged, point[: len(c)], jnp.nan)
     return SmoothSolution(x, product(c, x), jnp.where(converged, simplex.OPTIMAL, simplex.ITERATION_LIMIT))

@@ -40,7 +40,9 @@ class Solution(NamedTuple):
         return self.status == simplex.OPTIMAL
 
 
-def linprog(c: Param, A_ub: Param = None, b_ub: Param = None, A_eq: Param = None, b_eq: Param = None) -> Solution:
+def linprog(
+    c: Param, A_ub: Param = None, b_ub: Param = None, A_eq: Param = None, b_eq: Param = None
+) -> Solution:
     """Minimise c·x subject to A_ub·x ≤ b_ub, A_eq·x = b_eq and x ≥ 0.
 
     It works under `jit` and `vmap`. Derivatives in every input come from the final basis, so that of
@@ -82,7 +84,10 @@ def _linprog(c: Array, A_ub: Array, b_ub: Array, A_eq: Array, b_eq: Array) -> So
     b = jnp.concatenate([jnp.where(ignored, 0, b_ub), b_eq])
     if len(b) == 0:
         A, b = jnp.zeros_like(c)[None], jnp.zeros_like(c[:1])
-    impossible, readable = jnp.any(jnp.isinf(b)), jnp.isfinite(A).all() & jnp.isfinite(c).all() & ~jnp.isnan(b).any()
+    impossible, readable = (
+        jnp.any(jnp.isinf(b)),
+        jnp.isfinite(A).all() & jnp.isfinite(c).all() & ~jnp.isnan(b).any(),
+    )
     c, A, b = (jnp.where(jnp.isfinite(x), x, 0) for x in (c, A, b))
     vertex = tiled(functools.partial(simplex.solve, inequalities=count))(c, A, b)
     status = jnp.where(readable, jnp.where(impossible, simplex.INFEASIBLE, vertex.status), simplex.NUMERICAL)
@@ -116,6 +121,8 @@ def _basis_inverse(A: Array, inverse: Array) -> Array:
 
 
 @_basis_inverse.defjvp
-def _basis_inverse_tangent(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+def _basis_inverse_tangent(
+    primals: tuple[Array, Array], tangents: tuple[Array, Array]
+) -> tuple[Array, Array]:
     inverse = _basis_inverse(*primals)
     return inverse, -product(product(inverse, tangents[0]), inverse)

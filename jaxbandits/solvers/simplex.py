@@ -2,15 +2,18 @@
 
 Variables 0 … n - 1 are x, and n + i is row i's slack, which an equality fixes at zero. The dual
 method, on positive stand-in costs, reaches a feasible basis; the primal method then reaches the optimum.
+Pivots are always in float64, because float32 loses track of which entries are zero within tens of
+them. Tolerances follow the precision of the input.
 """
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandits.core.arms import larger, row_numbers
+from jaxbandits.core.arms import dot, larger, one_hot, row_numbers
 
 OPTIMAL, ITERATION_LIMIT, INFEASIBLE, UNBOUNDED, NUMERICAL = range(5)
 _RUNNING = -1
@@ -25,53 +28,63 @@ class Vertex(NamedTuple):
     pivots: Array
 
 
+class _Side(NamedTuple):
+    """The basic or the nonbasic variables: their numbers, and the sizes of their own limits and costs."""
+
+    number: Array
+    limit: Array
+    cost: Array
+
+
 class _Tableau(NamedTuple):
-    """basic = values - entries·nonbasic. A size bounds the terms summed into a value or a cost."""
+    """basic = values - entries·nonbasic."""
 
     entries: Array
     values: Array
-    value_sizes: Array
     costs: Array
-    cost_sizes: Array
     stand_in: Array
-    basic: Array
-    nonbasic: Array
+    basic: _Side
+    nonbasic: _Side
     status: Array
     pivots: Array
 
 
 class _Pivot(NamedTuple):
-    """The next pivot: `row` and `column` are one-hot, and `ends` is the status if there is none."""
+    """A rank-one update; `row` and `column` are -1 for none. Carried in the loop, it is computed once."""
 
     row: Array
     column: Array
-    ends: Array
+    down: Array
+    across: Array
+    value: Array
 
 
 def solve(costs: Array, matrix: Array, limits: Array, inequalities: int) -> Vertex:
     """Minimise costs·x over x ≥ 0 with matrix·x ≤ limits in the first rows and = limits in the others."""
-    rows, columns, lanes = matrix.shape
+    (rows, columns, lanes), dtype = matrix.shape, matrix.dtype
     row_scale, column_scale = _equilibrate(matrix)
-    values, costs = limits * row_scale, costs * column_scale
-    # Distinct stand-ins for costs that are not positive keep the dual method from stalling.
-    spread = 1 + np.linspace(0, 1, columns, dtype=costs.dtype)[:, None] ** 2
-    stand_in = jnp.where(costs > 0, costs, spread * larger(jnp.max(jnp.abs(costs), axis=0), 1e-30))
-    start = _Tableau(
-        matrix * row_scale[:, None] * column_scale,
-        *(values, jnp.abs(values), costs, jnp.abs(costs), stand_in),
-        basic=jnp.broadcast_to(columns + row_numbers(rows, 2), (rows, lanes)),
-        nonbasic=jnp.broadcast_to(row_numbers(columns, 2), (columns, lanes)),
-        status=jnp.full(lanes, _RUNNING, jnp.int32),
-        pivots=jnp.zeros(lanes, jnp.int32),
-    )
-    end = lax.while_loop(lambda t: jnp.any(t.status == _RUNNING), lambda t: _step(t, columns + inequalities), start)
+    zero = 5e-7 if dtype == np.float32 else 1e-11
 
-    holds_x, holds_slack = end.basic[:, None] == row_numbers(columns, 2), end.nonbasic - columns
-    row_of, x = jnp.sum(jnp.where(holds_x, row_numbers(rows, 3), 0), 0), jnp.sum(holds_x * end.values[:, None], 0)
-    is_tight = holds_slack == row_numbers(rows, 3)
-    column_of = jnp.sum(jnp.where(is_tight, row_numbers(columns, 2), 0), axis=1)
-    inverse = end.entries[row_of[:, None], column_of[None], jnp.arange(lanes)]
-    inverse = jnp.where(jnp.any(holds_x, 0)[:, None] & jnp.any(is_tight, 1), inverse, 0)
+    def step(carry: tuple[_Tableau, _Pivot]) -> tuple[_Tableau, _Pivot]:
+        return _next_pivot(_apply(*carry), columns + inequalities, zero)
+
+    with jax.enable_x64():
+        wide = matrix.astype(float) * row_scale[:, None] * column_scale
+        start = _start(costs.astype(float) * column_scale, wide, limits.astype(float) * row_scale)
+        none = jnp.full_like(start.status, -1)
+        idle = _Pivot(none, none, 0 * start.values, 0 * start.costs, 0 * start.values[0])
+        end, _ = lax.while_loop(lambda carry: jnp.any(carry[0].status == _RUNNING), step, (start, idle))
+        entries, values = end.entries.astype(dtype), end.values.astype(dtype)
+
+    lane = jnp.arange(lanes)
+    row_of = (
+        jnp.full((columns, lanes), rows).at[end.basic.number, lane].set(row_numbers(rows, 2), mode="drop")
+    )
+    column_of = (
+        jnp.full((columns + rows, lanes), columns).at[end.nonbasic.number, lane].set(row_numbers(columns, 2))
+    )
+    x = values.at[row_of, lane].get(mode="fill", fill_value=0)
+    inverse = entries.at[row_of[:, None], column_of[None, columns:], lane].get(mode="fill", fill_value=0)
     return Vertex(x * column_scale, inverse * column_scale[:, None] * row_scale, end.status, end.pivots)
 
 
@@ -92,79 +105,106 @@ def _equilibrate(matrix: Array) -> tuple[Array, Array]:
     return rows, factor(size * rows[:, None], 0, False)
 
 
-def _tolerances(dtype: np.dtype) -> tuple[float, float]:
-    """The share of its terms below which a sum counts as zero, and the smallest pivot."""
-    return (4e-6, 1e-5) if dtype == np.float32 else (1e-12, 1e-10)
+def _start(costs: Array, matrix: Array, limits: Array) -> _Tableau:
+    rows, columns, lanes = matrix.shape
+    # Distinct stand-ins for costs that are not positive keep the dual method from stalling.
+    spread = 1 + np.linspace(0, 1, columns)[:, None] ** 2
+    stand_in = jnp.where(costs > 0, costs, spread * larger(jnp.max(jnp.abs(costs), axis=0), 1e-30))
+    numbers, counts = (
+        jnp.broadcast_to(row_numbers(columns + rows, 2), (columns + rows, lanes)),
+        jnp.zeros(lanes, "i"),
+    )
+    basic = _Side(numbers[columns:], jnp.abs(limits), jnp.zeros_like(limits))
+    nonbasic = _Side(numbers[:columns], jnp.zeros_like(costs), jnp.abs(costs))
+    return _Tableau(matrix, limits, costs, stand_in, basic, nonbasic, counts + _RUNNING, counts)
 
 
-def _highest(scores: Array, allowed: Array) -> tuple[Array, Array]:
-    """A one-hot mask of the first allowed row with the highest score, and whether there is one."""
-    scores, numbers = jnp.where(allowed, scores, -jnp.inf), row_numbers(len(scores), 2)
-    first = jnp.min(jnp.where(allowed & (scores == jnp.max(scores, axis=0)), numbers, len(scores)), axis=0)
-    return numbers == first, first < len(scores)
+def _highest(scores: Array, allowed: Array) -> Array:
+    """The first allowed row with the highest score, or the number of rows if none is allowed."""
+    scores = jnp.where(allowed, scores, -jnp.inf)
+    return jnp.min(
+        jnp.where(allowed & (scores == jnp.max(scores, 0)), row_numbers(len(scores), 2), len(scores)), 0
+    )
 
 
-def _ratio_test(room: Array, slack: Array, rates: Array, allowed: Array, order: Array, careful: Array) -> tuple:
-    """Harris's test: the largest pivot among the steps that overshoot no limit by more than its `slack`."""
-    room = larger(room, 0)
-    furthest = jnp.min(jnp.where(allowed, (room + slack) / rates, jnp.inf), axis=0)
-    return _highest(jnp.where(careful, -order, rates), allowed & (room / rates <= furthest))
+def _at(rows: Array, row: Array) -> Array:
+    return jnp.take_along_axis(rows, jnp.expand_dims(row, range(rows.ndim - 1)), axis=0, mode="clip")[0]
 
 
-def _pick(mask: Array, rows: Array, axis: int = 0) -> Array:
-    return jnp.sum(jnp.where(mask, rows, 0), axis, dtype=rows.dtype)
+def _column(entries: Array, column: Array) -> Array:
+    return jnp.take_along_axis(entries, column[None, None], axis=1, mode="clip")[:, 0]
 
 
-def _choose(t: _Tableau, first_fixed: int) -> _Pivot:
-    zero, least_pivot = _tolerances(t.entries.dtype)
-    fixed, free = t.basic >= first_fixed, t.nonbasic < first_fixed
-    careful = t.pivots > 4 * sum(t.entries.shape[:2])  # Bland's rule from here on, which cannot cycle
+def _choose(t: _Tableau, first_fixed: int, zero: float) -> tuple[Array, Array, Array]:
+    """The next pivot's row and column, and the status that the problem ends with if there is none."""
+    rows, columns, _ = t.entries.shape
+    fixed, free = t.basic.number >= first_fixed, t.nonbasic.number < first_fixed
+    careful = t.pivots > 4 * (rows + columns)  # Bland's rule from here on, which cannot cycle
+    # How far rounding the input could move each value, at this basis.
+    value_dust = zero * (t.basic.limit + dot(jnp.abs(t.entries), t.nonbasic.limit, 1))
+
+    def ratio_test(room: Array, dust: Array, rates: Array, allowed: Array, numbers: Array) -> Array:
+        """Harris's test: the largest pivot among the steps that overshoot no limit by more than its dust."""
+        allowed &= rates > 4 * zero * larger(jnp.max(jnp.abs(rates), axis=0), 1)
+        furthest = jnp.min(jnp.where(allowed, (larger(room, 0) + dust / 4) / rates, jnp.inf), axis=0)
+        return _highest(jnp.where(careful, -numbers, rates), allowed & (room / rates <= furthest))
 
     violation = jnp.where(fixed, jnp.abs(t.values), -t.values)
-    leaving, infeasible = _highest(jnp.where(careful, -t.basic, violation), violation > zero * t.value_sizes)
-    rates = _pick(leaving[:, None], t.entries) * jnp.sign(_pick(leaving, t.values))
-    usable = free & (rates > least_pivot)
-    dual_column, curable = _ratio_test(t.stand_in, zero * jnp.abs(t.stand_in), rates, usable, t.nonbasic, careful)
+    steepness = violation / (value_dust + 1e-300)  # close to the dual steepest edge, which saves pivots
+    leaving = _highest(jnp.where(careful, -t.basic.number, steepness), violation > value_dust)
+    infeasible = leaving < rows
 
-    entering, improvable = _highest(jnp.where(careful, -t.nonbasic, -t.costs), free & (t.costs < -zero * t.cost_sizes))
-    rates = _pick(entering, t.entries, 1)
-    rates, room = jnp.where(fixed, jnp.abs(rates), rates), jnp.where(fixed, 0, t.values)
-    primal_row, bounded = _ratio_test(room, zero / 4 * t.value_sizes, rates, rates > least_pivot, t.basic, careful)
+    def dual() -> Array:
+        rates = _at(t.entries, leaving) * jnp.sign(_at(t.values, leaving))
+        return ratio_test(t.stand_in, zero * jnp.abs(t.stand_in), rates, free, t.nonbasic.number)
 
-    dual_end = jnp.where(curable, _RUNNING, INFEASIBLE)
-    primal_end = jnp.where(improvable, jnp.where(bounded, _RUNNING, UNBOUNDED), OPTIMAL)
-    row, column = jnp.where(infeasible, leaving, primal_row), jnp.where(infeasible, dual_column, entering)
-    return _Pivot(row, column, jnp.where(infeasible, dual_end, primal_end).astype(jnp.int32))
+    def primal() -> tuple[Array, Array]:
+        cost_dust = zero * (t.nonbasic.cost + dot(jnp.abs(t.entries), t.basic.cost[:, None]))
+        entering = _highest(jnp.where(careful, -t.nonbasic.number, -t.costs), free & (t.costs < -cost_dust))
+        rates = _column(t.entries, entering)
+        rates, room = jnp.where(fixed, jnp.abs(rates), rates), jnp.where(fixed, 0, t.values)
+        return ratio_test(room, value_dust, rates, jnp.ones_like(fixed), t.basic.number), entering
+
+    running, none = t.status == _RUNNING, jnp.full_like(leaving, rows + columns)
+    needs_primal = running & ~infeasible & (jnp.min(jnp.where(free, t.costs, 0), axis=0) < 0)
+    blocking, entering = lax.cond(jnp.any(needs_primal), primal, lambda: (none, none))
+    row = jnp.where(infeasible, leaving, blocking)
+    column = jnp.where(infeasible, lax.cond(jnp.any(running & infeasible), dual, lambda: none), entering)
+    improvable = entering < columns
+    ends = jnp.where(infeasible, INFEASIBLE, jnp.where(improvable, UNBOUNDED, OPTIMAL))
+    going = jnp.where(t.pivots > 50 * (rows + columns), ITERATION_LIMIT, _RUNNING)
+    return row, column, jnp.where((row < rows) & (column < columns), going, ends).astype(jnp.int32)
 
 
-def _step(t: _Tableau, first_fixed: int) -> _Tableau:
-    """One pivot. With empty masks, as for problems that have ended, it changes nothing."""
-    pivot, (zero, _) = _choose(t, first_fixed), _tolerances(t.entries.dtype)
-    ends = jnp.where((pivot.ends == _RUNNING) & (t.pivots > 50 * sum(t.entries.shape[:2])), ITERATION_LIMIT, pivot.ends)
-    status = jnp.where(t.status == _RUNNING, ends, t.status)
+def _next_pivot(t: _Tableau, first_fixed: int, zero: float) -> tuple[_Tableau, _Pivot]:
+    row, column, status = _choose(t, first_fixed, zero)
+    status = jnp.where(t.status == _RUNNING, status, t.status)
     going = status == _RUNNING
-    row, column = pivot.row & going, pivot.column & going
+    row, column = jnp.where(going, row, -1), jnp.where(going, column, -1)
+    down, across = _column(t.entries, column), _at(t.entries, row)
+    inverse = jnp.where(going, 1 / _at(across, column), 0)
+    down, across = (
+        jnp.where(one_hot(row, len(down)), -1, down),
+        jnp.where(one_hot(column, len(across)), 1, across),
+    )
+    pivot = _Pivot(row, column, down, across * inverse, _at(t.values, row) * inverse)
+    return t._replace(status=status, pivots=t.pivots + going), pivot
 
-    down, across = _pick(column, t.entries, 1), _pick(row[:, None], t.entries)
-    inverse = 1 / jnp.where(going, _pick(column, across), 1)
-    across = jnp.where(column, 1, across) * inverse
-    kept = jnp.where(column, 0, t.entries)
-    entries = kept - down[:, None] * across
-    entries = jnp.where(row[:, None], across, jnp.where(jnp.abs(entries) > zero * jnp.abs(kept), entries, 0))
-    value, value_size = _pick(row, t.values) * inverse, _pick(row, t.value_sizes) * jnp.abs(inverse)
 
-    def reduced(costs: Array) -> Array:
-        return jnp.where(column, 0, costs) - _pick(column, costs) * across
+def _apply(t: _Tableau, pivot: _Pivot) -> _Tableau:
+    row, column, down, across, value = pivot
+    in_row, in_column = one_hot(row, len(down)), one_hot(column, len(across))
 
-    return _Tableau(
-        entries,
-        jnp.where(row, value, t.values - down * value),
-        jnp.where(row, value_size, larger(t.value_sizes, jnp.abs(down) * value_size)),
-        reduced(t.costs),
-        larger(jnp.where(column, 0, t.cost_sizes), _pick(column, t.cost_sizes) * jnp.abs(across)),
-        reduced(t.stand_in),
-        jnp.where(row, _pick(column, t.nonbasic), t.basic),
-        jnp.where(column, _pick(row, t.basic), t.nonbasic),
-        status,
-        t.pivots + going,
+    def reduced(replaced: Array, old: Array, change: Array) -> Array:
+        """What cancels to float64's own rounding is exactly zero."""
+        old = jnp.where(replaced, 0, old)
+        return jnp.where(jnp.abs(old - change) > 1e-12 * jnp.abs(old), old - change, 0)
+
+    return t._replace(
+        entries=reduced(in_row[:, None] | in_column, t.entries, down[:, None] * across),
+        values=reduced(in_row, t.values, down * value),
+        costs=reduced(in_column, t.costs, _at(t.costs, column) * across),
+        stand_in=reduced(in_column, t.stand_in, _at(t.stand_in, column) * across),
+        basic=jax.tree.map(lambda old, new: jnp.where(in_row, _at(new, column), old), t.basic, t.nonbasic),
+        nonbasic=jax.tree.map(lambda old, new: jnp.where(in_column, _at(new, row), old), t.nonbasic, t.basic),
     )

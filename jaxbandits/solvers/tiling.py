@@ -24,7 +24,9 @@ def tiled(solve: Callable[..., PyTree]) -> Callable[..., PyTree]:
         lanes = min(max(_TILE_ELEMENTS // max(size, 1) // 64 * 64, _LANES[0]), _LANES[1])
 
         def tile(rows: tuple[Array, ...]) -> PyTree:
-            return jax.tree.map(lambda x: jnp.moveaxis(x, -1, 0), solve(*(jnp.moveaxis(x, 0, -1) for x in rows)))
+            return jax.tree.map(
+                lambda x: jnp.moveaxis(x, -1, 0), solve(*(jnp.moveaxis(x, 0, -1) for x in rows))
+            )
 
         if count <= lanes or jax.default_backend() != "cpu":
             return tile(arrays)
@@ -35,7 +37,9 @@ def tiled(solve: Callable[..., PyTree]) -> Callable[..., PyTree]:
 
     @batch.def_vmap
     def merge_axes(size: int, mapped: list[bool], *arrays: Array) -> tuple[PyTree, PyTree]:
-        full = [x if m else jnp.broadcast_to(x, (size, *x.shape)) for x, m in zip(arrays, mapped, strict=True)]
+        full = [
+            x if m else jnp.broadcast_to(x, (size, *x.shape)) for x, m in zip(arrays, mapped, strict=True)
+        ]
         inner = full[0].shape[1]
         flat = batch(*(x.reshape(size * inner, *x.shape[2:]) for x in full))
         results = jax.tree.map(lambda x: x.reshape(size, inner, *x.shape[1:]), flat)

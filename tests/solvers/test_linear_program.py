@@ -25,11 +25,19 @@ def rescaled(problem):
     c, A, b, E, e = problem
     rng = np.random.default_rng(1)
     column, row, equality = (2.0 ** rng.integers(-15, 16, x.shape) for x in (c, b, e))
-    return c * column, A * row[..., None] * column[:, None], b * row, E * equality[..., None] * column[:, None], e * equality
+    return (
+        c * column,
+        A * row[..., None] * column[:, None],
+        b * row,
+        E * equality[..., None] * column[:, None],
+        e * equality,
+    )
 
 
 @pytest.mark.parametrize("x64", [False, True])
-@pytest.mark.parametrize(("kind", "rows", "columns"), [("random", 6, 7), ("degenerate", 6, 7), ("degenerate", 20, 25)])
+@pytest.mark.parametrize(
+    ("kind", "rows", "columns"), [("random", 6, 7), ("degenerate", 6, 7), ("degenerate", 20, 25)]
+)
 def test_agrees_with_scipy_in_any_units(kind, rows, columns, x64):
     problem = problems(kind, 600, rows, columns)
     references = [optimize.linprog(*one, options={"presolve": False}) for one in zip(*problem, strict=True)]
@@ -97,12 +105,21 @@ def test_on_the_simplex_only_the_smoothed_solution_moves_with_the_costs():
 
 def test_smoothed_values_approach_the_exact_ones():
     problem = problems("random", 200)
-    exact, smooth = jax.vmap(linprog)(*problem), jax.vmap(lambda *p: smooth_linprog(*p, smoothing=1e-2))(*problem)
+    exact, smooth = (
+        jax.vmap(linprog)(*problem),
+        jax.vmap(lambda *p: smooth_linprog(*p, smoothing=1e-2))(*problem),
+    )
     np.testing.assert_array_equal(smooth.status == 0, exact.success)
     excess = (smooth.fun - exact.fun)[exact.success]
     assert 0 < excess.min() < excess.max() < 13e-2
 
 
 def test_smoothed_derivatives(float64):
-    arguments = (jnp.array([1.0, -1]), jnp.array([[1.0, 2]]), jnp.array([3.0]), jnp.array([[1.0, -1]]), jnp.array([0.5]))
+    arguments = (
+        jnp.array([1.0, -1]),
+        jnp.array([[1.0, 2]]),
+        jnp.array([3.0]),
+        jnp.array([[1.0, -1]]),
+        jnp.array([0.5]),
+    )
     check_grads(lambda *p: smooth_linprog(*p, smoothing=0.1).x, arguments, order=1)

@@ -1,13 +1,12 @@
-"""Characteristic times and optimal allocations (Garivier and Kaufmann 2016)."""
+"""w* and T* of arms that are unrelated (Garivier and Kaufmann 2016)."""
 
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
-from jaxbandits.core import Environment, Optimum, Param, checks
+from jaxbandits.core import Optimum, Param, checks
 from jaxbandits.core.arms import larger
 from jaxbandits.families import Family, Pairs
 from jaxbandits.solvers.allocation import balance, local_costs
@@ -15,37 +14,6 @@ from jaxbandits.solvers.roots import bisect
 
 _ROUNDS = 24
 _CANDIDATES = 16
-
-
-def characteristic_time(env: Environment, epsilon: Param = 0.0) -> Array:
-    """T*: a method that errs with probability at most δ needs T*·kl(δ, 1 - δ) pulls on average.
-
-    It is infinite when arms tie for best, and differentiable in the environment's parameters.
-    With ε > 0 the bound is asymptotic, as δ falls.
-
-    >>> import jaxbandits as jb
-    >>> round(float(characteristic_time(jb.envs.Gaussian([1.0, 0.0], 1.0))), 3)
-    8.0
-    """
-    return _optimum(env, epsilon).time
-
-
-def optimal_allocation(env: Environment, epsilon: Param = 0.0) -> Array:
-    """w*: the share of pulls that each arm gets from a method that attains T*."""
-    return _optimum(env, epsilon).weights
-
-
-def confidence_level(delta: Param) -> np.ndarray:
-    """kl(δ, 1 - δ), the factor on T* in the lower bound. The bound says nothing from δ = 1/2 up."""
-    delta = np.minimum(checks.confidence(delta), 0.5)
-    return (1 - 2 * delta) * (np.log1p(-delta) - np.log(delta))
-
-
-def _optimum(env: Environment, epsilon: Param) -> Optimum:
-    optimum = env.optimum(checks.nonnegative("epsilon", epsilon))
-    if optimum is None:
-        raise ValueError(f"{type(env).__name__} has no single known characteristic time")
-    return optimum
 
 
 def family_optimum(family: Family, means: Array, epsilon: Param) -> Optimum:

@@ -1,0 +1,73 @@
+"""Explorers that know a latent model: a sampling rule and a stopping rule over one posterior."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxbandits.beliefs.latent import LatentAgent, LatentState, StatePosterior, Tables
+from jaxbandits.core import Explorer, Module, Param, PyTree, Stream, Verdict, checks, once, static
+from jaxbandits.core.arms import dot, first_highest, highest, log_total
+from jaxbandits.models.latent import LatentModel, StateTable
+
+
+class LatentRule(Module):
+    """Chooses the next pull from a posterior over states."""
+
+    def tabulate(self, model: LatentModel, table: StateTable) -> PyTree:
+        """Work that does not depend on the rewards. `select` finds it in `posterior.extra`."""
+        return None
+
+    def select(self, posterior: StatePosterior, stream: Stream) -> Array:
+        raise NotImplementedError(f"{type(self).__name__} must define `select`")
+
+
+def per_patient(posterior: StatePosterior) -> Verdict:
+    """Proven for every state and context: Σ_s p(s|x)·L_s / L_s' is a martingale under each rival s'."""
+    arm = posterior.best_arm(first_highest(posterior.log_likelihood))
+    rival = highest(jnp.where(posterior.rivals(arm), posterior.log_likelihood, -jnp.inf))
+    return Verdict(arm, posterior.log_evidence - rival)
+
+
+def over_population(posterior: StatePosterior) -> Verdict:
+    """Proven only on average over the prior: the posterior chance that the recommendation is wrong."""
+    weights = once(jnp.exp(posterior.log_weights - posterior.log_evidence))
+    arm = first_highest(-dot(posterior.table.wrong, weights, 1))
+    wrong = log_total(jnp.where(posterior.rivals(arm), posterior.log_weights, -jnp.inf))
+    return Verdict(arm, posterior.log_evidence - wrong)
+
+
+GUARANTEES = {"patient": per_patient, "population": over_population}
+
+
+class LatentSearch(LatentAgent, Explorer, broadcasts=True):
+    """Finds a patient's best arm by telling the states of a model apart. Guarantees assume that model.
+
+    Attributes:
+        model: The states, with their prior and their mean rewards.
+        rule: How to choose the next pull. The guarantee does not depend on it.
+        guarantee: "patient" keeps the error under δ in every state. "population" keeps only its average
+            under δ, and can fail rare states far more often.
+        epsilon: How far below the best an acceptable arm may be.
+    """
+
+    rule: LatentRule
+    guarantee: str = static(default="patient")
+    epsilon: Param = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.one_of("guarantee", self.guarantee, GUARANTEES)
+        self.epsilon = checks.nonnegative("epsilon", self.epsilon)
+
+    @property
+    def tolerance(self) -> Param:
+        return self.epsilon
+
+    def tabulate(self, context: Array | None) -> Tables:
+        table = self.model.table(context, self.epsilon)
+        return Tables(table, self.rule.tabulate(self.model, table))
+
+    def select(self, state: LatentState, context: PyTree, stream: Stream) -> Array:
+        return self.rule.select(self.posterior(state), stream)
+
+    def verdict(self, state: LatentState, context: PyTree, stream: Stream) -> Verdict:
+        return GUARANTEES[self.guarantee](self.posterior(state))
