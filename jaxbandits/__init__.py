@@ -3,12 +3,23 @@
 from jaxbandits import agents, bounds, envs, explore, families, models, solvers
 from jaxbandits.core import Agent, Environment, Explorer, Module, Spec, Stream, Verdict, static
 from jaxbandits.models import LatentModel
-from jaxbandits.run import Comparison, Identification, Simulation, Trace, identify, rollout, simulate
+from jaxbandits.run import (
+    Budgets,
+    Comparison,
+    Identification,
+    Simulation,
+    Trace,
+    fixed_budget,
+    identify,
+    rollout,
+    simulate,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Agent",
+    "Budgets",
     "Comparison",
     "Environment",
     "Explorer",
@@ -25,6 +36,7 @@ __all__ = [
     "envs",
     "explore",
     "families",
+    "fixed_budget",
     "identify",
     "models",
     "rollout",

@@ -9,8 +9,29 @@ from matplotlib.axes import Axes
 
 
 def summary(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The plot that suits a summary of `simulate` or of `identify`."""
-    return regret(table, ax) if "mean_regret" in table else pulls(table, ax)
+    """The plot that suits a summary of `simulate`, `identify` or `fixed_budget`."""
+    return (regret if "mean_regret" in table else success if "success" in table else pulls)(table, ax)
+
+
+def success(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The chance of a correct recommendation against the budget, with its interval."""
+    ax, entries = _axes(ax), []
+    for name, rows in _methods(table.sort_values("visits", kind="stable")):
+        entries.append((_band(ax, rows.visits, rows.success, rows.success_low, rows.success_high, "."), name))
+    ax.set(xlabel="visits", ylabel="chance of a correct recommendation", ylim=(0, 1.02))
+    return _legend(ax, entries)
+
+
+def switches(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Mean pulls against mean switches: a line for each method, through its rows."""
+    ax, entries = _axes(ax), []
+    for name, rows in _methods(table):
+        entries.append(
+            (_band(ax, rows.mean_switches, rows.mean_pulls, rows.pulls_low, rows.pulls_high, "o"), name)
+        )
+    ax.set(xlabel="mean switches", ylabel="mean pulls", ylim=0)
+    ax.set_xscale("symlog", linthresh=1)
+    return _legend(ax, entries)
 
 
 def regret(table: pd.DataFrame, ax: Axes | None = None) -> Axes:

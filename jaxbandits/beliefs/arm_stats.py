@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxbandits.core import once, put, take
-from jaxbandits.core.arms import larger
+from jaxbandits.core.arms import larger, total
 
 
 class ArmStats(NamedTuple):
@@ -49,3 +49,10 @@ class ArmStats(NamedTuple):
             put(self.means, arm, moved),
             put(self.residues, arm, change - (moved - mean)),
         )
+
+    def absorb(self, counts: Array, means: Array) -> "ArmStats":
+        """Add `counts` more pulls of each arm, whose rewards average to `means`."""
+        merged = self.counts + counts
+        change = once((means - self.means - self.residues) * (counts / larger(merged, 1)) + self.residues)
+        moved = self.means + change
+        return ArmStats(self.pulls + total(counts), merged, moved, change - (moved - self.means))

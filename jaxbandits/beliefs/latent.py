@@ -82,6 +82,9 @@ class LatentAgent(Agent):
     def update(self, state: LatentState, context: PyTree, arm: Array, reward: Array) -> LatentState:
         return state._replace(stats=state.stats.add(arm, reward))
 
+    def absorb(self, state: LatentState, counts: Array, means: Array) -> LatentState:
+        return state._replace(stats=state.stats.absorb(counts, means))
+
     def observed(self, state: LatentState) -> ArmStats:
         return state.stats
 

@@ -42,3 +42,8 @@ def _optimum(env: Environment, epsilon: Param) -> Optimum:
     if optimum is None:
         raise ValueError(f"{type(env).__name__} has no single known characteristic time")
     return optimum
+
+
+def batched_lower_bound(env: Environment, delta: Param, batch_size: Param, epsilon: Param = 0.0) -> Array:
+    """The fewest mean batches. Batches of one arm can realise any allocation, so the switch limit is free."""
+    return lower_bound(env, delta, epsilon) / checks.positive("batch_size", batch_size)

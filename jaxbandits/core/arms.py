@@ -123,14 +123,21 @@ def put(rows: Array, arm: Param, value: Param) -> Array:
     return jnp.where(row_numbers(len(rows), rows.ndim) == arm, value, rows)
 
 
-def argmax(scores: Array, stream: Stream) -> Array:
-    """The arm with the highest score. Ties break at random."""
+def _arm_bits(arms: int) -> np.uint32:
+    return np.uint32((1 << (arms - 1).bit_length()) - 1)
+
+
+def priorities(scores: Array, stream: Stream) -> Array:
+    """A distinct random word for each arm: the stream's times its own odd constant, with the arm as low bits."""
     arms = len(scores)
-    low_bits = np.uint32((1 << (arms - 1).bit_length()) - 1)
-    # Each arm's priority is the random word times its own odd constant; its low bits spell the arm.
     numbers = np.arange(arms, dtype=np.uint32).reshape((arms,) + (1,) * (scores.ndim - 1))
     bits = once(stream.tie_bits()) if arms > _UNROLL else stream.tie_bits()
-    priority = (bits * (scramble(numbers + np.uint32(1)) | 1)) & ~low_bits | numbers
+    return (bits * (scramble(numbers + np.uint32(1)) | 1)) & ~_arm_bits(arms) | numbers
+
+
+def argmax(scores: Array, stream: Stream) -> Array:
+    """The arm with the highest score. Ties break at random."""
+    arms, priority = len(scores), priorities(scores, stream)
 
     def better(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
         wins = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] > a[1]))
@@ -141,7 +148,7 @@ def argmax(scores: Array, stream: Stream) -> Array:
         _, winner = lax.reduce((scores, priority), (_least(scores), np.uint32(0)), better, (0,))
     else:
         _, winner = fold(better, (once(scores) if arms > _UNROLL else scores, priority))
-    return once((winner & low_bits).astype(jnp.int32))
+    return once((winner & _arm_bits(arms)).astype(jnp.int32))
 
 
 def first_highest(scores: Array) -> Array:

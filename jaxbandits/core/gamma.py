@@ -1,4 +1,4 @@
-"""Exact gamma and beta draws for a tile of runs."""
+"""Exact gamma, beta and binomial draws for a tile of runs."""
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -56,3 +56,27 @@ def beta(a: Array, b: Array, stream: Stream) -> Array:
     """Beta(a, b) draws for a, b ≥ 1."""
     wins, losses = gamma(a, stream.fork(0)), gamma(b, stream.fork(1))
     return wins / (wins + losses)
+
+
+def binomial(trials: Array, chance: Array, stream: Stream) -> Array:
+    """Exact binomial draws in log₂(trials) rounds. Each draws the median of the uniform numbers still in doubt."""
+
+    def halve(carry: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
+        wins, left, chance, round_ = carry
+        rank = left // 2 + 1
+        median = once(
+            beta(rank.astype(float), jnp.maximum(left + 1 - rank, 1).astype(float), stream.fork(round_))
+        )
+        below = (left > 0) & ((median < chance) | (chance >= 1))
+        chance = jnp.where(
+            chance >= 1, 1, jnp.where(below, (chance - median) / (1 - median), chance / median)
+        )
+        return wins + below * rank, jnp.where(below, left - rank, rank - 1), chance, round_ + 1
+
+    start = (
+        jnp.zeros_like(trials),
+        trials,
+        jnp.broadcast_to(chance, trials.shape).astype(float),
+        jnp.int32(0),
+    )
+    return lax.while_loop(lambda carry: jnp.max(carry[1]) > 0, halve, start)[0]

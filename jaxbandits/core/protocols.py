@@ -40,6 +40,12 @@ class Environment(Module):
         @property
         def arms(self) -> int: ...
 
+    def __init_subclass__(cls, **options: bool) -> None:
+        super().__init_subclass__(**options)
+        # A parent's shortcut would skip the methods that this class changes.
+        if "batch_means" not in vars(cls) and {"reward", "context", "advance"} & set(vars(cls)):
+            cls.batch_means = Environment.batch_means  # type: ignore[method-assign]
+
     def init(self, stream: Stream) -> PyTree:
         """Draw one run's instance. It is always called for a single run."""
         return None
@@ -51,9 +57,13 @@ class Environment(Module):
     def reward(self, state: PyTree, context: PyTree, arm: Array, stream: Stream) -> Array:
         raise NotImplementedError(f"{type(self).__name__} must define `reward`")
 
-    def advance(self, state: PyTree, arm: Array, stream: Stream) -> PyTree:
+    def advance(self, state: PyTree, context: PyTree, arm: Array, reward: Array, stream: Stream) -> PyTree:
         """The state after a pull of `arm`, for problems that change."""
         return state
+
+    def batch_means(self, state: PyTree, context: PyTree, counts: Array, stream: Stream) -> Array | None:
+        """Each arm's mean reward over `counts` pulls, drawn at once; or None, to play batches pull by pull."""
+        return None
 
     def true_means(self, state: PyTree, context: PyTree) -> Array:
         """Every arm's mean reward. Runners score with it; agents never see it."""
@@ -114,6 +124,11 @@ class Explorer(Agent):
     def tolerance(self) -> Param:
         """ε: a recommendation is correct if its mean is within this of the best."""
         return 0.0
+
+    @property
+    def short_runs(self) -> bool:
+        """Whether runs tend to take hundreds of steps rather than thousands. Short ones suit wider tiles."""
+        return False
 
     def aimed_at(self, level: float) -> Self | None:
         """This explorer for `level` = log(1/δ), or None if its sampling does not depend on δ."""

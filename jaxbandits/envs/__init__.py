@@ -4,6 +4,7 @@ from jaxbandits.envs.drawn import Random, RandomBernoulli, RandomGaussian, Rando
 from jaxbandits.envs.latent import Latent, Preference
 from jaxbandits.envs.linear import Linear
 from jaxbandits.envs.stationary import Bernoulli, Categorical, Gaussian
+from jaxbandits.envs.time_effects import TimeEffects
 
 __all__ = [
     "Bernoulli",
@@ -16,4 +17,5 @@ __all__ = [
     "RandomBernoulli",
     "RandomGaussian",
     "RandomLinear",
+    "TimeEffects",
 ]

@@ -22,6 +22,9 @@ class Random(Environment):
     def reward(self, state: Environment, context: PyTree, arm: Array, stream: Stream) -> Array:
         return state.reward(None, context, arm, stream)
 
+    def batch_means(self, state: Environment, context: PyTree, counts: Array, stream: Stream) -> Array | None:
+        return state.batch_means(None, context, counts, stream)
+
     def true_means(self, state: Environment, context: PyTree) -> Array:
         return state.true_means(None, context)
 

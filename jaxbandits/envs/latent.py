@@ -1,6 +1,6 @@
 """Patients who belong to one of a few hidden subtypes."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,6 +10,7 @@ from jaxbandits import families
 from jaxbandits.bounds.latent import state_optima, state_optimum
 from jaxbandits.core import Environment, Optimum, Param, Stream, checks, static, take
 from jaxbandits.core.arms import draw
+from jaxbandits.envs.stationary import gaussian_means
 from jaxbandits.models.latent import LatentModel, check_model
 from jaxbandits.models.orderings import check_orderings
 
@@ -23,9 +24,13 @@ class Patient(NamedTuple):
 class Subtyped(Environment):
     """Gaussian rewards around each patient's own means. A subclass gives `model`, `state` and `init`."""
 
+    if TYPE_CHECKING:
+        model: LatentModel = static(init=False)
+        state: Param = static(init=False)
+
     def _check_state(self) -> None:
-        if self.state is not None and not checks.traced(self.state):  # type: ignore[has-type]
-            self.state = np.int32(checks.whole("state", self.state, 0, self.model.states - 1))  # type: ignore[has-type]
+        if self.state is not None and not checks.traced(self.state):
+            self.state = np.int32(checks.whole("state", self.state, 0, self.model.states - 1))
 
     def _draw_state(self, stream: Stream) -> Array:
         return (
@@ -47,6 +52,9 @@ class Subtyped(Environment):
 
     def reward(self, state: Patient, context: Array | None, arm: Array, stream: Stream) -> Array:
         return take(state.means, arm) + take(self.model.noise, arm) * stream.normal()
+
+    def batch_means(self, state: Patient, context: Array | None, counts: Array, stream: Stream) -> Array:
+        return gaussian_means(state.means, self.model.noise, counts, stream)
 
     def true_means(self, state: Patient, context: Array | None) -> Array:
         return state.means

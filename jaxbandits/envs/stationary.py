@@ -2,12 +2,18 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from jaxbandits import families
 from jaxbandits.bounds.unstructured import categorical_optimum, family_optimum
 from jaxbandits.core import Environment, Optimum, Param, PyTree, Stream, checks, once, take
-from jaxbandits.core.arms import dot, draw, total
+from jaxbandits.core.arms import dot, draw, larger, total
+from jaxbandits.core.gamma import binomial
+
+
+def gaussian_means(means: Param, noise: Param, counts: Array, stream: Stream) -> Array:
+    """Each arm's mean over `counts` Gaussian rewards."""
+    return means + noise * lax.rsqrt(larger(counts, 1).astype(float)) * stream.normal(len(counts))
 
 
 class Gaussian(Environment, broadcasts=True):
@@ -38,6 +44,9 @@ class Gaussian(Environment, broadcasts=True):
     def reward(self, state: None, context: None, arm: Array, stream: Stream) -> Array:
         return take(self.means, arm) + take(self.noise, arm) * stream.normal()
 
+    def batch_means(self, state: None, context: None, counts: Array, stream: Stream) -> Array:
+        return gaussian_means(self.means, self.noise, counts, stream)
+
     def true_means(self, state: None, context: None) -> Array:
         return jnp.asarray(self.means)
 
@@ -63,6 +72,9 @@ class Bernoulli(Environment, broadcasts=True):
 
     def reward(self, state: None, context: None, arm: Array, stream: Stream) -> Array:
         return (stream.uniform() < take(self.means, arm)).astype(float)
+
+    def batch_means(self, state: None, context: None, counts: Array, stream: Stream) -> Array:
+        return binomial(counts, self.means, stream) / larger(counts, 1)
 
     def true_means(self, state: None, context: None) -> Array:
         return jnp.asarray(self.means)
@@ -109,6 +121,18 @@ class Categorical(Environment, broadcasts=True):
 
     def reward(self, state: None, context: None, arm: Array, stream: Stream) -> Array:
         return take(self.values, draw(take(self.counts, arm), stream.uniform()))
+
+    def batch_means(self, state: None, context: None, counts: Array, stream: Stream) -> Array:
+        """A multinomial draw: each value takes a binomial share of the pulls that are left."""
+        columns = jnp.moveaxis(jnp.asarray(self.counts), 1, 0)
+        chances = columns / larger(lax.cumsum(columns, reverse=True), 1e-30)
+
+        def share(number: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            left, means = carry
+            taken = binomial(left, chances[number], stream.fork(number))
+            return left - taken, means + jnp.asarray(self.values)[number] * (taken / larger(counts, 1))
+
+        return lax.fori_loop(0, len(columns), share, (counts, jnp.zeros(counts.shape)))[1]
 
     def true_means(self, state: PyTree, context: None) -> Array:
         return once(self.means)

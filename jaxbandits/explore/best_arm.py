@@ -82,9 +82,16 @@ class BestArm(Explorer, broadcasts=True):
         return argmax(state.stats.unpulled_first(scores), stream)
 
     def update(self, state: Search, context: PyTree, arm: Array, reward: Array) -> Search:
-        state = state._replace(stats=state.stats.add(arm, reward))
-        pulled = one_hot(arm, len(state.stats.counts))
-        return state._replace(memory=self.rule.remember(self.family, state, self.pairs(state.stats), pulled))
+        return self._after(state, state.stats.add(arm, reward), one_hot(arm, len(state.stats.counts)))
+
+    def absorb(self, state: Search, counts: Array, means: Array) -> Search:
+        """The state after `counts` more pulls of each arm, whose rewards average to `means`."""
+        return self._after(state, state.stats.absorb(counts, means), counts)
+
+    def _after(self, state: Search, stats: ArmStats, pulled: Array) -> Search:
+        return Search(
+            stats, self.rule.remember(self.family, Search(stats, state.memory), self.pairs(stats), pulled)
+        )
 
     def verdict(self, state: Search, context: PyTree, stream: Stream) -> Verdict:
         pairs = self.pairs(state.stats, stream)

@@ -62,6 +62,10 @@ class LatentSearch(LatentAgent, Explorer, broadcasts=True):
     def tolerance(self) -> Param:
         return self.epsilon
 
+    @property
+    def short_runs(self) -> bool:
+        return True
+
     def tabulate(self, context: Array | None) -> Tables:
         table = self.model.table(context, self.epsilon)
         return Tables(table, self.rule.tabulate(self.model, table))

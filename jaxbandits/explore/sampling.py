@@ -55,16 +55,26 @@ class DTracking(SamplingRule, broadcasts=True):
 
 
 class CTracking(SamplingRule, broadcasts=True):
-    """The arm furthest behind the running sum of w*. It keeps the deficits, which stay small in float32."""
+    """The arm furthest behind the running sum of w*. It keeps the deficits, which stay small in float32.
+
+    Attributes:
+        ahead: How many pulls still to come the deficits include.
+    """
+
+    ahead: Param = 1
 
     def init(self, arms: int) -> Array:
-        return jnp.full(arms, 1 / arms)
+        return jnp.full(arms, self.ahead / arms)
 
     def scores(self, family: Family, state: Search, pairs: Pairs, stream: Stream) -> Array:
         return state.memory
 
     def remember(self, family: Family, state: Search, pairs: Pairs, pulled: Array) -> Array:
-        return state.memory - pulled + floored_weights(family, state.stats, pairs)
+        return (
+            state.memory
+            - pulled
+            + total(pulled.astype(jnp.int32)) * floored_weights(family, state.stats, pairs)
+        )
 
 
 class TopTwo(SamplingRule, broadcasts=True):

@@ -41,6 +41,10 @@ class Family(Module):
     def check_covers(self, rewards: "Family") -> None:
         """Refuse an environment whose rewards this family cannot hold."""
 
+    def spread(self) -> Param:
+        """A σ for which rewards are σ-sub-Gaussian: one number, or one for each arm."""
+        raise NotImplementedError
+
     def divergence(self, mean: Array, other: Array) -> Array:
         """The Kullback-Leibler divergence between the members with these means."""
         raise NotImplementedError

@@ -38,6 +38,9 @@ class Bernoulli(Family, broadcasts=True):
                 "not just 0 and 1: use env.family"
             )
 
+    def spread(self) -> float:
+        return 0.5
+
     def divergence(self, mean: Array, other: Array) -> Array:
         p, q = _inside(mean), _inside(other)
         # log1p keeps the digits that cancel between close means.

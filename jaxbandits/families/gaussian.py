@@ -16,26 +16,23 @@ MIXTURE_GRID = tuple(8.0**power for power in range(-1, 5))
 class SubGaussian(Family):
     """The Gaussian formulas. They divide by `noise` before squaring, so any scale works in float32."""
 
-    def _noise(self) -> Param:
-        raise NotImplementedError
-
     def _standardised(self, pairs: Pairs) -> tuple[Array, Array]:
         """Squared gaps, and each arm's variance, in units of the leader's noise."""
-        unit = 1 / take(self._noise(), pairs.leader)
-        shared = jnp.ndim(self._noise()) <= jnp.ndim(pairs.leader)
-        return (pairs.gaps * unit) ** 2, jnp.ones(()) if shared else (self._noise() * unit) ** 2
+        unit = 1 / take(self.spread(), pairs.leader)
+        shared = jnp.ndim(self.spread()) <= jnp.ndim(pairs.leader)
+        return (pairs.gaps * unit) ** 2, jnp.ones(()) if shared else (self.spread() * unit) ** 2
 
     def check_arms(self, arms: int) -> None:
-        checks.per_arm("noise", self._noise(), arms)
+        checks.per_arm("noise", self.spread(), arms)
 
     def divergence(self, mean: Array, other: Array) -> Array:
-        return ((mean - other) / self._noise()) ** 2 / 2
+        return ((mean - other) / self.spread()) ** 2 / 2
 
     def upper_bound(self, counts: Array, means: Array, level: Array) -> Array:
-        return means + self._noise() * jnp.sqrt(2 * level) * lax.rsqrt(counts)
+        return means + self.spread() * jnp.sqrt(2 * level) * lax.rsqrt(counts)
 
     def sample(self, counts: Array, means: Array, stream: Stream) -> Array:
-        return means + self._noise() * lax.rsqrt(counts) * stream.normal(len(means))
+        return means + self.spread() * lax.rsqrt(counts) * stream.normal(len(means))
 
     def likelihood_ratio(self, pairs: Pairs) -> Array:
         squared_gaps, variance = self._standardised(pairs)
@@ -74,7 +71,7 @@ class Gaussian(SubGaussian, broadcasts=True):
     def __post_init__(self) -> None:
         self.noise = checks.positive("noise", self.noise, 0, 1)
 
-    def _noise(self) -> Param:
+    def spread(self) -> Param:
         return self.noise
 
 
@@ -89,7 +86,7 @@ class Bounded(SubGaussian, broadcasts=True):
         if not checks.traced(self.low):
             checks.require("high", self.high, lambda high: high > self.low, f"above low ({self.low:g})")
 
-    def _noise(self) -> Param:
+    def spread(self) -> Param:
         return (self.high - self.low) / 2
 
     def check_covers(self, rewards: Family) -> None:

@@ -6,19 +6,44 @@ from typing import Any
 import numpy as np
 
 from jaxbandits import agents, envs, explore, families
-from jaxbandits.core import Agent, Environment
-from jaxbandits.io.settings import call, check_name
+from jaxbandits.core import Agent, Environment, Param, checks
+from jaxbandits.io.settings import call, check_name, check_table, within
+from jaxbandits.models import LatentModel, alzheimers_six_states
 
-# Each kind's constructor, and the settings that hold rewards, which `minimize` turns around.
-ENVIRONMENTS: dict[str, tuple[Callable[..., Environment], tuple[str, ...]]] = {
-    "gaussian": (envs.Gaussian, ("means",)),
-    "bernoulli": (envs.Bernoulli, ("means",)),
-    "categorical": (envs.Categorical, ("values",)),
-    "linear": (envs.Linear, ("coefficients",)),
-    "random_gaussian": (envs.RandomGaussian, ("centre",)),
-    "random_bernoulli": (envs.RandomBernoulli, ()),
-    "random_linear": (envs.RandomLinear, ()),
+
+def _latent(
+    means: Param,
+    noise: Param,
+    prior: Param = None,
+    level: str = "known",
+    context_means: Param = None,
+    context_noise: Param = 1.0,
+    slopes: Param = None,
+    state: int | None = None,
+    level_spread: Param = None,
+) -> envs.Latent:
+    return envs.Latent(
+        LatentModel(means, noise, prior, level, context_means, context_noise, slopes), state, level_spread
+    )
+
+
+def _six_states(level: str = "known", state: int | None = None, level_spread: Param = None) -> envs.Latent:
+    return envs.Latent(alzheimers_six_states(level), state, level_spread)
+
+
+ENVIRONMENTS: dict[str, Callable[..., Environment]] = {
+    "gaussian": envs.Gaussian,
+    "bernoulli": envs.Bernoulli,
+    "categorical": envs.Categorical,
+    "linear": envs.Linear,
+    "random_gaussian": envs.RandomGaussian,
+    "random_bernoulli": envs.RandomBernoulli,
+    "random_linear": envs.RandomLinear,
+    "latent": _latent,
+    "alzheimers_six_states": _six_states,
+    "preference": envs.Preference,
 }
+_REWARD_KEYS = ("means", "values", "coefficients", "centre", "slopes", "drift")
 
 AGENTS: dict[str, Callable[..., Agent]] = {
     "ucb": agents.UCB,
@@ -28,6 +53,10 @@ AGENTS: dict[str, Callable[..., Agent]] = {
     "uniform": agents.Uniform,
     "lin_ucb": agents.LinUCB,
     "linear_thompson": agents.LinearThompson,
+    "latent_thompson": agents.LatentThompson,
+    "latent_ucb": agents.LatentUCB,
+    "preference_thompson": agents.PreferenceThompson,
+    "top_arm_thompson": agents.TopArmThompson,
 }
 
 EXPLORERS: dict[str, Callable[..., Agent]] = {
@@ -36,6 +65,16 @@ EXPLORERS: dict[str, Callable[..., Agent]] = {
     "top_two_thompson": explore.top_two_thompson,
     "lucb": explore.lucb,
     "uniform": explore.uniform,
+    "llpt": explore.llpt,
+    "divergence": explore.divergence,
+    "separation": explore.separation,
+    "latent_top_two": explore.latent_top_two,
+    "latent_thompson": explore.latent_thompson,
+    "latent_uniform": explore.latent_uniform,
+    "sbc": explore.sbc,
+    "spb": explore.spb,
+    "batched_top_two": explore.batched_top_two,
+    "batch_racing": explore.batch_racing,
 }
 
 FAMILIES = {"gaussian": families.Gaussian, "bernoulli": families.Bernoulli, "bounded": families.Bounded}
@@ -43,41 +82,59 @@ FAMILIES = {"gaussian": families.Gaussian, "bernoulli": families.Bernoulli, "bou
 
 def split_kind(settings: Any, known: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """What a table's `kind` names, and its other settings."""
-    if not isinstance(settings, dict):
-        raise ValueError(f"must be a table of settings, got {settings!r:.60}")
-    if "kind" not in settings:
+    if "kind" not in check_table(settings):
         raise ValueError(f"the key 'kind' is missing; choose from {', '.join(known)}")
     others = {key: value for key, value in settings.items() if key != "kind"}
     return known[check_name("kind", settings["kind"], known)], others
 
 
-def build_environment(settings: dict[str, Any], minimize: bool) -> Environment:
-    """The engine maximises, so under `minimize` a reward r becomes -r, or 1 - r if it is 0 or 1."""
-    (constructor, rewards), settings = split_kind(settings, ENVIRONMENTS)
-    env = call(constructor, settings)
-    if not minimize:
-        return env
-    if isinstance(env, envs.RandomBernoulli):
-        return env._with(low=1 - env.high, high=1 - env.low)
-    return call(
-        constructor,
-        settings | {key: flipped(env, np.array(settings[key])) for key in rewards if key in settings},
-    )
+def _timeless(env: Environment) -> Any:
+    return env.env if isinstance(env, envs.TimeEffects) else env
 
 
 def flipped(env: Environment, rewards: Any) -> Any:
-    """Rewards turned around; doing so twice restores them."""
-    return 1 - rewards if isinstance(getattr(env, "family", None), families.Bernoulli) else -rewards
+    """Rewards turned around, since the engine maximises: -r, or 1 - r for coins. Twice restores them."""
+    return 1 - rewards if isinstance(_timeless(env).family, families.Bernoulli) else -rewards
+
+
+def _build(constructor: Callable, settings: dict[str, Any], minimize: bool, provided: dict[str, Any]) -> Any:
+    """Build from the user's own values first, so that an error quotes those."""
+    built = call(constructor, settings, provided)
+    if not minimize:
+        return built
+    if isinstance(built, envs.RandomBernoulli):
+        return built._with(low=1 - built.high, high=1 - built.low)
+    origin = 1 if isinstance(built, envs.Bernoulli) else 0
+    turned = {key: origin - np.array(settings[key]) for key in _REWARD_KEYS if key in settings}
+    return call(constructor, settings | turned, provided)
+
+
+def build_environment(settings: dict[str, Any], minimize: bool) -> Environment:
+    constructor, settings = split_kind(settings, ENVIRONMENTS)
+    if minimize and constructor in (_six_states, envs.Preference):
+        raise ValueError("higher is always better in this kind of environment, so minimize must be false")
+    effects = settings.pop("time_effects", None)
+    env = _build(constructor, settings, minimize, {})
+    with within("time_effects"):
+        return env if effects is None else _build(envs.TimeEffects, effects, minimize, {"env": env})
 
 
 def build_method(
     settings: dict[str, Any], known: dict[str, Any], env: Any, shared: dict[str, Any], minimize: bool
 ) -> Agent:
-    """A method knows the environment's family unless its settings give another."""
+    """A method knows the environment's family, model, orderings and noise, unless its settings give others."""
     constructor, settings = split_kind(settings, known)
+    truth = {name: value for name, value in vars(_timeless(env)).items() if name in ("model", "orderings")}
+    truth |= {"family": env.family, "noise": env.family.spread()}
     if "family" in settings:
-        family = call(*split_kind(settings["family"], FAMILIES))
+        with within("family"):
+            settings["family"] = family = call(*split_kind(settings["family"], FAMILIES))
         if minimize and isinstance(family, families.Bounded):
-            family = families.Bounded(flipped(env, family.high), flipped(env, family.low))
-        settings["family"] = family
-    return call(constructor, settings, {"family": env.family} | shared)
+            settings["family"] = families.Bounded(flipped(env, family.high), flipped(env, family.low))
+    if "model" in settings:
+        with within("model"):
+            unchanged = vars(truth["model"]) if "model" in truth else {}
+            settings["model"] = _build(LatentModel, settings["model"], minimize, unchanged)
+    visits = settings.pop("min_visits", None) if known is EXPLORERS else None
+    method = call(constructor, settings, truth | shared)
+    return method if visits is None else explore.min_visits(method, checks.whole("min_visits", visits))

@@ -6,8 +6,8 @@ import pandas as pd
 def summary_text(summary: pd.DataFrame) -> str:
     """The main columns of a summary of several methods, and a note on any runs that did not end well."""
     rows = summary[summary.step == summary.step.max()] if "step" in summary else summary
-    columns = _regret_columns(rows) if "step" in summary else _search_columns(rows)
-    lines = [pd.DataFrame({"method": rows.method} | columns).to_string(index=False)]
+    layout = _regret_columns if "step" in rows else _budget_columns if "visits" in rows else _search_columns
+    lines = [pd.DataFrame({"method": rows.method} | layout(rows)).to_string(index=False)]
     if "not_stopped" in rows and (rows.not_stopped > 0).any():
         lines.append(
             "≥ marks a mean that is only a lower bound: some runs reached max_pulls without stopping."
@@ -33,6 +33,15 @@ def _percent(rate: pd.Series) -> pd.Series:
 def _regret_columns(rows: pd.DataFrame) -> dict[str, pd.Series]:
     interval = _range(rows.regret_low, rows.regret_high)
     return {"step": rows.step, "mean regret": rows.mean_regret.map(_amount), "95% interval": interval}
+
+
+def _budget_columns(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    return {
+        "visits": rows.visits,
+        "correct": _percent(rows.success),
+        "95% interval": _percent(rows.success_low) + " to " + _percent(rows.success_high),
+        "switches": rows.mean_switches.map(_amount),
+    }
 
 
 def _search_columns(rows: pd.DataFrame) -> dict[str, pd.Series]:

@@ -4,6 +4,7 @@ import importlib.metadata
 import io
 import os
 import platform
+from collections.abc import Callable
 from pathlib import Path
 
 import jax
@@ -18,7 +19,16 @@ from jaxbandits.io.study import Study
 from jaxbandits.run import Comparison
 
 SETTINGS = "settings.toml"
-_OUTPUTS = (SETTINGS, "versions.toml", "summary.csv", "arms.csv", "states.csv", "pulls.png", "regret.png")
+_PLOTS = {"identify": "pulls.png", "simulate": "regret.png", "budget": "success.png"}
+_OUTPUTS = (
+    SETTINGS,
+    "versions.toml",
+    "summary.csv",
+    "arms.csv",
+    "states.csv",
+    "switches.png",
+    *_PLOTS.values(),
+)
 
 
 def check_folder(folder: Path, study: Study, overwrite: bool) -> None:
@@ -41,23 +51,26 @@ def write_report(folder: Path, study: Study, results: Comparison) -> pd.DataFram
         arms.insert(2, "label", [study.labels[arm] for arm in arms.arm])
     if study.settings["minimize"]:
         arms["mean_reward"] = flipped(study.env, arms.mean_reward)
-    figure = Figure(layout="constrained")
-    plot.summary(summary, figure.subplots())
     contents = {
         SETTINGS: _settings(study),
         "versions.toml": tomli_w.dumps(_versions()).encode(),
         "summary.csv": csv_bytes(summary),
         "arms.csv": csv_bytes(arms),
-        "regret.png" if "simulate" in study.settings else "pulls.png": png_bytes(figure),
+        _PLOTS[study.task]: png_bytes(plot.summary, summary),
     }
+    if "mean_batches" in summary:
+        contents["switches.png"] = png_bytes(plot.switches, summary)
+    if study.task == "identify" and None not in next(iter(results.values())).tally.groups:
+        contents["states.csv"] = csv_bytes(results.summary(by_state=True))
     write_files(folder, contents)
     for name in set(_OUTPUTS) - set(contents):
         (folder / name).unlink(missing_ok=True)
     return summary
 
 
-def png_bytes(figure: Figure) -> bytes:
-    image = io.BytesIO()
+def png_bytes(draw: Callable, table: pd.DataFrame) -> bytes:
+    figure, image = Figure(layout="constrained"), io.BytesIO()
+    draw(table, figure.subplots())
     figure.savefig(image, format="png", dpi=150)
     return image.getvalue()
 

@@ -15,10 +15,14 @@ def check_name(what: str, name: Any, known: Collection[str]) -> str:
     raise ValueError(f"unknown {what} {name!r}; {hint}")
 
 
-def check_keys(table: Any, known: Collection[str], required: Collection[str] = ()) -> dict[str, Any]:
+def check_table(table: Any) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise ValueError(f"must be a table of settings, got {table!r:.60}")
-    for key in table:
+    return table
+
+
+def check_keys(table: Any, known: Collection[str], required: Collection[str] = ()) -> dict[str, Any]:
+    for key in check_table(table):
         check_name("key", key, known)
     for key in required:
         if key not in table:
@@ -29,7 +33,7 @@ def check_keys(table: Any, known: Collection[str], required: Collection[str] = (
 def call(function: Callable, settings: Mapping[str, Any], provided: Mapping[str, Any] | None = None) -> Any:
     """Call `function` with a table's keys as arguments; `provided` fills in those that it does not give."""
     parameters = inspect.signature(function).parameters
-    arguments = {name: value for name, value in (provided or {}).items() if name in parameters} | dict(
+    arguments = {name: value for name, value in (provided or {}).items() if name in parameters} | check_table(
         settings
     )
     required = [name for name, parameter in parameters.items() if parameter.default is parameter.empty]

@@ -11,13 +11,14 @@ import numpy as np
 from jaxbandits.core import Agent, Environment, Explorer, Stream, checks
 from jaxbandits.io import arm_tables, catalogue
 from jaxbandits.io.settings import check_keys, within
-from jaxbandits.run import Comparison, identify, simulate
+from jaxbandits.models import ALZHEIMERS_TREATMENTS
+from jaxbandits.run import Comparison, fixed_budget, identify, simulate
 from jaxbandits.run.identify import MAX_DELTAS
 from jaxbandits.run.lane import check_pair, start
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("demo.toml")
-_TASKS = ("identify", "simulate")
+_RUNNERS: dict[str, Any] = {"identify": identify, "simulate": simulate, "budget": fixed_budget}
 _DEFAULTS = {"format": FORMAT, "seed": 0, "runs": 1000, "minimize": False}
 
 
@@ -39,10 +40,13 @@ class Study:
     labels: list[str] | None
     options: dict[str, Any]
 
+    @property
+    def task(self) -> str:
+        return next(task for task in _RUNNERS if task in self.settings)
+
     def run(self) -> Comparison:
-        runner: Any = identify if "identify" in self.settings else simulate
         seed, runs = self.settings["seed"], self.settings["runs"]
-        return runner(seed, self.env, self.methods, runs=runs, keep_runs=False, **self.options)
+        return _RUNNERS[self.task](seed, self.env, self.methods, runs=runs, keep_runs=False, **self.options)
 
 
 def read_study(path: str | Path = BUILT_IN, **overrides: Any) -> Study:
@@ -65,20 +69,19 @@ def read_study(path: str | Path = BUILT_IN, **overrides: Any) -> Study:
 def _build(settings: dict[str, Any], folder: Path) -> Study:
     if checks.whole("format", settings["format"]) > FORMAT:
         raise ValueError(f"format {settings['format']} needs a newer jaxbandits; this one reads {FORMAT}")
-    check_keys(settings, [*_DEFAULTS, "environment", "method", *_TASKS], ["environment", "method"])
+    check_keys(settings, [*_DEFAULTS, "environment", "method", *_RUNNERS], ["environment", "method"])
     settings["seed"] = checks.whole("seed", settings["seed"], 0, 2**63 - 1)
     settings["runs"] = checks.whole("runs", settings["runs"])
     if not isinstance(settings["minimize"], bool):
         raise ValueError(f"minimize must be true or false, got {settings['minimize']!r}")
-    tasks = [task for task in _TASKS if task in settings]
+    tasks = [task for task in _RUNNERS if task in settings]
     if len(tasks) != 1:
-        raise ValueError("a study needs either an [identify] table or a [simulate] table")
+        raise ValueError("a study needs exactly one of the tables [identify], [simulate] and [budget]")
     with within("[environment]"):
         env, labels = _environment(settings, folder)
     with within(f"[{tasks[0]}]"):
-        options, shared = (_identify_options if "identify" in settings else _simulate_options)(
-            settings[tasks[0]]
-        )
+        readers = {"identify": _identify_options, "simulate": _simulate_options, "budget": _budget_options}
+        options, shared = readers[tasks[0]](settings[tasks[0]])
     return Study(settings, env, _methods(settings, env, shared), labels, options)
 
 
@@ -87,7 +90,8 @@ def _environment(settings: dict[str, Any], folder: Path) -> tuple[Environment, l
     if "file" in settings["environment"]:
         settings["environment"] = arm_tables.inline(settings["environment"], folder)
     table = dict(settings["environment"])
-    labels = table.pop("labels", None)
+    preset = list(ALZHEIMERS_TREATMENTS) if table["kind"] == "alzheimers_six_states" else None
+    labels = table.pop("labels", preset)
     env = catalogue.build_environment(table, settings["minimize"])
     if labels is not None and (not isinstance(labels, list) or len(labels) != env.arms):
         raise ValueError(f"labels must be a list of {env.arms} names, one for each arm")
@@ -113,8 +117,14 @@ def _simulate_options(table: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     return {"horizon": checks.whole("horizon", table["horizon"])}, {}
 
 
+def _budget_options(table: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    check_keys(table, ["visits", "epsilon"], ["visits"])
+    shared = {"epsilon": checks.nonnegative("epsilon", table.setdefault("epsilon", 0.0))}
+    return {"visits": checks.positive("visits", table["visits"], 0, 1)} | shared, shared
+
+
 def _methods(settings: dict[str, Any], env: Environment, shared: dict[str, Any]) -> dict[str, Agent]:
-    tables, searching = settings["method"], "identify" in settings
+    tables, searching = settings["method"], "simulate" not in settings
     if not isinstance(tables, list) or not tables:
         raise ValueError("each method needs a [[method]] table, with double brackets")
     known, methods = catalogue.EXPLORERS if searching else catalogue.AGENTS, {}

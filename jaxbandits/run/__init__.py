@@ -1,5 +1,6 @@
 """Runners, and their results."""
 
+from jaxbandits.run.budget import Budgets, fixed_budget
 from jaxbandits.run.identification import Identification
 from jaxbandits.run.identify import identify
 from jaxbandits.run.lane import Trace
@@ -7,4 +8,14 @@ from jaxbandits.run.results import Comparison, Simulation
 from jaxbandits.run.rollout import rollout
 from jaxbandits.run.simulate import simulate
 
-__all__ = ["Comparison", "Identification", "Simulation", "Trace", "identify", "rollout", "simulate"]
+__all__ = [
+    "Budgets",
+    "Comparison",
+    "Identification",
+    "Simulation",
+    "Trace",
+    "fixed_budget",
+    "identify",
+    "rollout",
+    "simulate",
+]

@@ -71,7 +71,7 @@ def identify(
         check_pair(env, explorer, Explorer)
         stream = Stream.of(key)
         record, traces = search(stream, env, explorer, -np.log(delta), request, label)
-        return Identification(delta, request.runs, traces, record, stream, env, explorer.tolerance)
+        return Identification(request.runs, record, delta, traces, stream, env, explorer.tolerance)
 
     return (
         compare(play, env, explorer, Explorer)
@@ -85,7 +85,7 @@ def search(
 ) -> tuple[Finished | Tally, list[Trace]]:
     """Every run's first passage through each level of evidence."""
     if request.keep_runs:
-        size = request.runs * (20 * len(levels) + 8 * env.arms)
+        size = request.runs * (24 * len(levels) + 8 * env.arms)
         check_size("the results", size, "pass keep_runs=False, or fewer runs")
     if explorer.aimed_at(levels[0]) is None:
         return _trajectories(stream, env, explorer, levels, request, label)
@@ -109,7 +109,7 @@ def _trajectories(
     traced = traced_runs(request.trace, job.runs)
     check_size("the trace", 24 * traced * request.max_pulls, "trace fewer runs, or lower max_pulls")
     # Padding lets lists of δ of many lengths share one program.
-    padded = np.pad(levels, (0, max(8, 2 ** math.ceil(math.log2(len(levels)))) - len(levels)), mode="edge")
+    padded = np.pad(levels, (0, max(4, 2 ** math.ceil(math.log2(len(levels)))) - len(levels)), mode="edge")
     arguments = programs.on_device((env, programs.prepared(explorer), stream, padded))
     program = compile_program(programs.shapes(arguments), traced > 0)
     collector = _Collector(job, len(levels), request.keep_runs, traced)

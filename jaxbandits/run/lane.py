@@ -76,7 +76,7 @@ def pull(env: Environment, agent: Agent, lane: Lane, stream: Stream) -> tuple[La
     means = env.true_means(lane.env, lane.context)
     valid = jnp.isfinite(reward) & (arm >= 0) & (arm < len(means))
     gap = jnp.where(valid, highest(means) - take(means, arm), jnp.nan)
-    instance = env.advance(lane.env, arm, stream.fork(ADVANCE))
+    instance = env.advance(lane.env, lane.context, arm, reward, stream.fork(ADVANCE))
     following = Lane(
         instance,
         env.context(instance, stream.at(stream.step + 1).fork(CONTEXT)),

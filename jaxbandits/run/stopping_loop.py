@@ -13,7 +13,7 @@ from jaxbandits.core import Environment, Explorer, Stream, once, take
 from jaxbandits.core.arms import highest, near_best
 from jaxbandits.run import programs
 from jaxbandits.run.lane import AGENT, Lane, Trace, choose, final_stats, over_runs, start_tile
-from jaxbandits.run.moves import Counters, Mover, mover
+from jaxbandits.run.moves import Counters, move
 from jaxbandits.run.sharing import shared
 from jaxbandits.run.workers import MAX_TRACED_RUNS, STEPS_PER_CALL
 
@@ -21,7 +21,7 @@ BLOCK = 8  # steps whose evidence is compared with every δ together
 STOPPED, CORRECT, FAILED, ARM_SHIFT = 1, 2, 4, 3  # the bits of an outcome
 _CPU_BYTES, _CPU_LANES = 2**16, 256  # narrow, because the last runs keep a whole tile going
 _ACTIVE = 1
-_BUFFER_BYTES = 2**22
+_BUFFER_BYTES = 2**21
 
 
 class Running(NamedTuple):
@@ -86,7 +86,8 @@ class Program(NamedTuple):
 @functools.lru_cache(maxsize=64)
 def compile_program(signature: tuple, traced: bool) -> Program:
     env, explorer, stream, levels = programs.abstract(signature)
-    width = programs.tile_width(env, explorer, stream, _CPU_BYTES, _CPU_LANES)
+    widen = 2 if explorer.short_runs else 1
+    width = programs.tile_width(env, explorer, stream, widen * _CPU_BYTES, widen * _CPU_LANES)
     runs = jax.ShapeDtypeStruct((width,), jnp.int32)
     tile = jax.eval_shape(_fresh, env, explorer, stream, levels, runs, 1)
     row_bytes = programs.size_in_bytes(tile.marks) // width + 8 * env.arms
@@ -103,7 +104,7 @@ def _fresh(
     env: Environment, explorer: Explorer, stream: Stream, levels: Array, runs: Array, cap: Array
 ) -> Tile:
     zeros = jnp.zeros_like(runs)
-    counters = mover(env, explorer).counters(zeros)
+    counters = Counters.start(explorer, zeros)
     running = Running(start_tile(env, explorer, stream, runs, cap), counters, zeros - 1, zeros)
     marks = jax.tree.map(lambda x: jnp.zeros((len(levels), len(x)), x.dtype), (zeros, counters))
     return Tile(running, runs, marks)
@@ -112,7 +113,7 @@ def _fresh(
 def _step(
     env: Environment,
     explorer: Explorer,
-    move: Mover,
+    traced: bool,
     stream: Stream,
     top: Array,
     cap: Array,
@@ -130,8 +131,10 @@ def _step(
     correct = near_best(take(means, arm), highest(means), tolerance) & ~failed
     outcome = (arm.astype(jnp.int32) << ARM_SHIFT) + (CORRECT * correct + FAILED * failed).astype(jnp.int32)
 
-    moved, counted, pulled = move.play(env, explorer, lane, counters, last_arm, stream)
-    active = running.active & ~failed & (evidence < top) & (counted.pulls <= cap)
+    moved, counted, pulled = move(env, explorer, lane, counters, last_arm, stream, traced)
+    active = (
+        running.active & ~failed & (evidence < top) & (counted.pulls - counters.pulls <= cap - counters.pulls)
+    )
     # A failed pull leaves the lane active for one more step, which records the failure.
     flags = once(
         jnp.where(active, jnp.where(jnp.isnan(pulled.gap), _ACTIVE + FAILED, _ACTIVE), FAILED * failed)
@@ -179,7 +182,7 @@ def _advance(
     capacity: int,
     traced: bool,
 ) -> tuple[Tile, Finished, Array, Trace | None]:
-    order, width, move = Order(*packed_order), len(tile.run), mover(env, explorer)
+    order, width = Order(*packed_order), len(tile.run)
     top = jnp.max(levels)
 
     def block(carry: tuple) -> tuple:
@@ -187,7 +190,7 @@ def _advance(
 
         def step(running: Running, _: None) -> tuple[Running, tuple]:
             runs = stream.at(0, tile.run)
-            play = functools.partial(_step, env, explorer, move, runs, top, order.max_pulls)
+            play = functools.partial(_step, env, explorer, traced, runs, top, order.max_pulls)
             running, (*logged, pulled) = shared(play, running)
             return running, (*logged, jax.tree.map(lambda x: x[:MAX_TRACED_RUNS], pulled) if traced else None)
 

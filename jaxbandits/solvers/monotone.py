@@ -146,7 +146,9 @@ def _pooled_ends(y: Array, weights: Array) -> Array:
         points = jnp.arange(len(y), dtype=jnp.int32)
         records = _Block(points, points - 1, jnp.zeros_like(y), weights)
         first = jax.tree.map(lambda all_: all_[0], records)
-        return y + lax.while_loop(lambda carry: carry[1].last < len(y), step, (records, first, first))[0].excess
+        return (
+            y + lax.while_loop(lambda carry: carry[1].last < len(y), step, (records, first, first))[0].excess
+        )
 
     columns = (y.reshape(len(y), -1).T, weights.reshape(len(y), -1).T)
     return lax.map(lambda column: one(*column), columns).T.reshape(y.shape)

@@ -1,0 +1,120 @@
+"""A fixed budget of visits: how often each explorer ends on a good arm."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxbandits import explore, families
+from jaxbandits.core import Environment, Explorer, Param, PyTree, Spec, Stream, Verdict, checks
+from jaxbandits.run.identification import describe
+from jaxbandits.run.identify import MAX_DELTAS, Request, search
+from jaxbandits.run.results import Comparison, compare
+from jaxbandits.run.searches import Searches
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+BASELINE = "crossover"
+MAX_VISITS = 2**24  # visits stand in for evidence, which is a float32
+
+
+def fixed_budget(
+    key: Param,
+    env: Environment,
+    explorer: Explorer | Mapping[str, Explorer],
+    visits: Param,
+    runs: int = 1000,
+    epsilon: Param = 0.0,
+    *,
+    keep_runs: bool = True,
+) -> Comparison:
+    """The chance of recommending an arm within ε of the best after a given number of pulls.
+
+    Stopping rules play no part. The result holds a `Budgets` for each explorer, or under "explorer" for
+    a single one, and under "crossover" for equal allocation that recommends the highest mean.
+
+    Args:
+        key: A JAX key or an integer seed.
+        env: The problem.
+        explorer: An explorer, or a dict of named explorers.
+        visits: One budget or a list of them. One trajectory serves them all.
+        runs: The number of runs.
+        epsilon: How far below the best a correct recommendation may be.
+        keep_runs: Keep arrays with a row for each run.
+    """
+    budgets = np.array(
+        [checks.whole("visits", v, 1, MAX_VISITS) for v in checks.real("visits", visits, 0, 1).flat]
+    )
+    checks.whole("the number of budgets", len(budgets), 1, MAX_DELTAS)
+    request = Request(checks.whole("runs", runs), int(budgets.max()), 0, keep_runs, 0)
+    epsilon = checks.nonnegative("epsilon", epsilon)
+    explorers = dict(explorer) if isinstance(explorer, Mapping) else {"explorer": explorer}
+    # Equal allocation uses its family only for a stopping rule, which is ignored here.
+    explorers.setdefault(BASELINE, explore.uniform(families.Gaussian(1.0)))
+
+    def play(explorer: Explorer, label: str) -> Budgets:
+        record, _ = search(
+            Stream.of(key), env, _Counting(explorer, epsilon), budgets.astype(float), request, label
+        )
+        return Budgets(request.runs, record, budgets)
+
+    return compare(play, env, explorers, Explorer)
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Budgets(Searches):
+    """Recommendations after each number of `visits`. Arrays have a row for each run and a column for each."""
+
+    visits: np.ndarray
+
+    @property
+    def _longest(self) -> int:
+        return int(np.argmax(self.visits))
+
+    def summary(self) -> "DataFrame":
+        """A row for each budget: the chance of a correct recommendation, with its exact 95% interval."""
+        import pandas as pd
+
+        rows = pd.DataFrame([describe(self._pooled, column, np.nan) for column in range(len(self.visits))])
+        chance = {
+            "success": 1 - rows.error_rate,
+            "success_low": 1 - rows.error_high,
+            "success_high": 1 - rows.error_low,
+        }
+        return pd.DataFrame({"visits": self.visits, **chance}).join(rows[["mean_switches", "runs", "failed"]])
+
+    def __repr__(self) -> str:
+        return f"Budgets(runs={self.runs}, visits={self.visits.tolist()})"
+
+
+class _Counting(Explorer, broadcasts=True):
+    """An explorer whose evidence is its number of pulls, so that each budget is a level to reach."""
+
+    explorer: Explorer
+    epsilon: Param
+
+    @property
+    def tolerance(self) -> Param:
+        return self.epsilon
+
+    def prepare(self) -> Self:
+        return self._with(explorer=self.explorer.prepare())
+
+    def init(self, spec: Spec) -> PyTree:
+        return self.explorer.init(spec)
+
+    def select(self, state: Any, context: PyTree, stream: Stream) -> Array:
+        return self.explorer.select(state, context, stream)
+
+    def update(self, state: Any, context: PyTree, arm: Array, reward: Array) -> PyTree:
+        return self.explorer.update(state, context, arm, reward)
+
+    def verdict(self, state: Any, context: PyTree, stream: Stream) -> Verdict:
+        return Verdict(self.explorer.verdict(state, context, stream).arm, jnp.asarray(stream.step, float))
+
+    def observed(self, state: Any) -> PyTree:
+        return self.explorer.observed(state)
