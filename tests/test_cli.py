@@ -105,3 +105,32 @@ def test_real_caption_counts(run, data):
 def test_the_built_in_study_runs(run):
     assert CliRunner().invoke(app, ["run", "--runs", "20"]).exit_code == 0
     assert (pd.read_csv("results/demo/summary.csv").not_stopped == 0).all()
+
+
+LATENT = """
+runs = 300
+minimize = true
+[environment]
+kind = "latent"
+means = [[10, 14, 12], [14, 10, 12]]
+noise = 2
+time_effects = { carryover = 0.1 }
+[[method]]
+kind = "separation"
+min_visits = 2
+model = { level = "unknown" }
+[[method]]
+kind = "batched_top_two"
+batch_size = 4
+"""
+
+
+def test_latent_models_switch_limits_and_budgets_from_a_study(run, tmp_path):
+    assert run(LATENT + "[identify]").exit_code == 0
+    states, arms = pd.read_csv("out/states.csv"), pd.read_csv("out/arms.csv")
+    assert states.state.tolist() == [0, 1, 0, 1]
+    assert (states.mean_pulls / states.mean_batches).round(6).tolist() == [2, 2, 4, 4]
+    assert arms.recommended[arms.arm == 2].max() < 0.05
+    assert arms.mean_reward.between(10, 14).all()
+    assert (tmp_path / "out/switches.png").exists()
+    assert "crossover" in run(LATENT + "[budget]\nvisits = [6, 24]", "--overwrite").stdout
