@@ -1,19 +1,29 @@
 """A JAX simulation engine for choosing treatments with bandits."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from jaxbandits import agents, bounds, envs, explore, families, models, solvers
 from jaxbandits.core import Agent, Environment, Explorer, Module, Spec, Stream, Verdict, static
-from jaxbandits.models import LatentModel
+from jaxbandits.models import LatentModel, Log
 from jaxbandits.run import (
     Budgets,
     Comparison,
     Identification,
     Simulation,
     Trace,
+    collect,
     fixed_budget,
     identify,
     rollout,
     simulate,
 )
+
+if TYPE_CHECKING:
+    from jaxbandits import learn, plot, testing
+    from jaxbandits.io.logs import read_log
+    from jaxbandits.io.models import load_model, save_model
+    from jaxbandits.io.study import read_study
 
 __version__ = "0.1.0"
 
@@ -25,6 +35,7 @@ __all__ = [
     "Explorer",
     "Identification",
     "LatentModel",
+    "Log",
     "Module",
     "Simulation",
     "Spec",
@@ -33,14 +44,33 @@ __all__ = [
     "Verdict",
     "agents",
     "bounds",
+    "collect",
     "envs",
     "explore",
     "families",
     "fixed_budget",
     "identify",
+    "learn",
+    "load_model",
     "models",
+    "plot",
+    "read_log",
+    "read_study",
     "rollout",
+    "save_model",
     "simulate",
     "solvers",
     "static",
+    "testing",
 ]
+
+_FUNCTIONS = {"read_log": "logs", "read_study": "study", "load_model": "models", "save_model": "models"}
+
+
+def __getattr__(name: str) -> Any:
+    """What needs pandas, matplotlib or chex is imported on first use."""
+    if name in ("learn", "plot", "testing"):
+        return importlib.import_module(f"jaxbandits.{name}")
+    if name in _FUNCTIONS:
+        return getattr(importlib.import_module(f"jaxbandits.io.{_FUNCTIONS[name]}"), name)
+    raise AttributeError(f"module 'jaxbandits' has no attribute {name!r}")

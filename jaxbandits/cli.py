@@ -49,3 +49,45 @@ def run(
         summary = report.write_report(folder, checked, checked.run())
     typer.echo(display.summary_text(summary))
     typer.echo(f"{checked.settings['runs']:,} runs of each method. Wrote {folder}")
+
+
+@app.command()
+def fit(
+    log: Annotated[Path, typer.Argument(help="A CSV, TSV, Excel or Parquet file with a row for each visit.")],
+    subject: Annotated[str, typer.Option(help="The column that names the patient.")],
+    arm: Annotated[str, typer.Option(help="The column that names the treatment.")],
+    reward: Annotated[str, typer.Option(help="The column of outcomes.")],
+    time: Annotated[
+        str | None,
+        typer.Option(help="The column of periods or dates; '' for none. [default: one named period, day, …]"),
+    ] = None,
+    minimize: Annotated[bool, typer.Option("--minimize", help="Lower outcomes are better.")] = False,
+    out: Annotated[Path | None, typer.Option(help="The model's folder. [default: results/LOG]")] = None,
+    states: Annotated[
+        int | None, typer.Option(help="The number of states. [default: chosen on held-out subjects]")
+    ] = None,
+    max_arms: Annotated[
+        int, typer.Option(min=2, max=200, help="Fit only this many of the most frequent arms.")
+    ] = 50,
+    seed: Annotated[int, typer.Option(help="Seeds the folds and the restarts.")] = 0,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier model.")] = False,
+) -> None:
+    """Fit subtypes to past visits, say whether personalising helps, and save the model."""
+    from jaxbandits import learn
+    from jaxbandits.io import fit_report
+    from jaxbandits.io.files import check_writable
+    from jaxbandits.io.logs import read_log, time_column
+
+    folder = out or Path("results", log.stem)
+    with _one_line_errors():
+        check_writable(folder)
+        taken = [name for name in fit_report.OUTPUTS if (folder / name).exists()]
+        if taken and not overwrite:
+            raise ValueError(f"{folder} already holds {taken[0]}: choose another --out, or pass --overwrite")
+        time = time_column(log, [subject, arm, reward]) if time is None else time or None
+        visits = read_log(log, subject, arm, reward, time, minimize)
+        used = visits.most_given(max_arms)
+        fitted = learn.subtypes(seed, used, states)
+        text = fit_report.report_text(visits, used, fitted, time)
+        fit_report.write_fit(folder, fitted, text)
+    typer.echo(f"{text}\nWrote {folder}")

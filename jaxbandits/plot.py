@@ -69,6 +69,21 @@ def pulls(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return _legend(ax, entries + [(artist, note) for note, artist in notes.items()])
 
 
+def states(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Each arm's effect in each state of a fitted model, with the arms sorted by their average effect."""
+    ax, entries = _axes(ax), []
+    order = (table.effect * table.share).groupby(table.arm).sum().sort_values().index
+    for state, rows in table.groupby("state"):
+        (line,) = ax.plot(
+            rows.set_index("arm").effect[order], range(len(order)), "o-", linewidth=0.8, markersize=4
+        )
+        entries.append((line, f"state {state} ({rows.share.iloc[0]:.0%})"))
+    names = [arm if len(arm) <= 40 else arm[:39] + "…" for arm in order]
+    ax.set_yticks(range(len(order)), names, parse_math=False, fontsize=min(10, 280 / len(order)))
+    ax.set(xlabel="effect against the subject's average arm")
+    return _legend(ax, entries)
+
+
 def _axes(ax: Axes | None) -> Axes:
     ax = ax or plt.subplots(layout="constrained")[1]
     ax.grid(alpha=0.25)

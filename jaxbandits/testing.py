@@ -31,6 +31,7 @@ def check_agent(agent: Agent, env: Environment | None = None) -> None:
 def check_environment(env: Environment) -> None:
     """Check an environment as `check_agent` does, and that its first rewards average to `true_means`."""
     _check_play(env, agents.Uniform())
+    env = jax.tree.map(jnp.asarray, env)
 
     def errors(run: jax.Array) -> jax.Array:
         stream = Stream.of(1, run)
@@ -65,6 +66,7 @@ def _check_play(env: Environment, agent: Agent) -> None:
     for path, leaf in jax.tree.leaves_with_path({"agent": agent, "env": env}):
         numeric = isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array)
         _require(numeric, f"{jax.tree_util.keystr(path)} is not an array: declare the field with jb.static()")
+    env, agent = jax.tree.map(jnp.asarray, (env, agent))
     agent, stream = agent.prepare(), Stream.of(0)
     lane = start(env, agent, stream, _STEPS)
     shape = jnp.shape(env.true_means(lane.env, lane.context))

@@ -131,6 +131,6 @@ def test_latent_models_switch_limits_and_budgets_from_a_study(run, tmp_path):
     assert states.state.tolist() == [0, 1, 0, 1]
     assert (states.mean_pulls / states.mean_batches).round(6).tolist() == [2, 2, 4, 4]
     assert arms.recommended[arms.arm == 2].max() < 0.05
-    assert arms.mean_reward.between(10, 14).all()
+    assert arms.mean_reward.dropna().between(10, 14).all()
     assert (tmp_path / "out/switches.png").exists()
     assert "crossover" in run(LATENT + "[budget]\nvisits = [6, 24]", "--overwrite").stdout

@@ -20,7 +20,7 @@ class LatentThompson(LatentAgent, broadcasts=True):
 
 
 class Optimism(NamedTuple):
-    """Over the rounds in which each state was believed: its predictions less the rewards, and their variance."""
+    """Summed over the rounds in which each state was believed: prediction less reward, and variance."""
 
     belief: LatentState
     shortfall: Array

@@ -55,7 +55,7 @@ class PreferenceThompson(IndexAgent, broadcasts=True):
         return once(take(self.orderings[:, 0], draw_log(jnp.log(self.prior) - misfit / 2, stream.uniform())))
 
     def active_constraints(self, counts: Param, means: Param) -> Array:
-        """(states,): how many neighbours among the pulled arms each fit pools, given one run's final values."""
+        """(states,): how many neighbours among the pulled arms each fit pools, for one run."""
         counts = jnp.asarray(counts)
         weights, _, fit = self._fit(counts, jnp.where(counts > 0, jnp.asarray(means), 0))
         return jnp.sum((weights[:-1] > 0) & (fit[:-1] == fit[1:]), axis=0)

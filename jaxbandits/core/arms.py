@@ -54,7 +54,7 @@ def smaller(a: Param, b: Param) -> Array:
 
 
 def total(rows: Array) -> Array:
-    return jnp.sum(rows, dtype=rows.dtype) if rows.ndim == 1 else fold(lax.add, rows)
+    return jnp.sum(rows, dtype=jnp.result_type(rows)) if rows.ndim == 1 else fold(lax.add, rows)
 
 
 def dot(a: Array, b: Array, axis: int = 0) -> Array:
@@ -128,7 +128,7 @@ def _arm_bits(arms: int) -> np.uint32:
 
 
 def priorities(scores: Array, stream: Stream) -> Array:
-    """A distinct random word for each arm: the stream's times its own odd constant, with the arm as low bits."""
+    """Distinct random words: the stream's times each arm's odd constant, with the arm as the low bits."""
     arms = len(scores)
     numbers = np.arange(arms, dtype=np.uint32).reshape((arms,) + (1,) * (scores.ndim - 1))
     bits = once(stream.tie_bits()) if arms > _UNROLL else stream.tie_bits()
@@ -169,7 +169,9 @@ def draw(weights: Array, uniform: Array) -> Array:
     # The cap keeps a product that rounds up from choosing a last row of weight zero.
     point = smaller(uniform, 1 - 2.0**-22) * sums[-1]
     if isinstance(sums, list):
-        return once(sum(((x <= point) & (x < sums[-1])).astype(jnp.int32) for x in sums))
+        return once(
+            functools.reduce(lax.add, [((x <= point) & (x < sums[-1])).astype(jnp.int32) for x in sums])
+        )
     return once(total(((sums <= once(point)) & (sums < sums[-1])).astype(jnp.int32)))
 
 
@@ -178,7 +180,7 @@ def draw_log(logs: Array, uniform: Array) -> Array:
 
 
 def running_total(rows: Array) -> Array | list[Array]:
-    """The cumulative sum along the first axis. A few rows of a tile come as a list, which stays in registers."""
+    """The cumulative sum along the first axis. A tile's few rows come as a list, kept in registers."""
     if rows.ndim == 1:
         return jnp.cumsum(rows)
     if len(rows) > _UNROLL:

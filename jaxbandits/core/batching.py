@@ -27,6 +27,6 @@ class BatchExplorer(Explorer):
 
 
 def places(arms: int, last_arm: Array) -> Array:
-    """Each arm's place in a batch: the arm that ended the last one comes first, and the rest follow in a cycle."""
+    """Each arm's place in a batch: the arm that ended the last comes first, and the rest cycle on."""
     distance = row_numbers(arms, jnp.ndim(last_arm) + 1) - jnp.maximum(last_arm, 0)
     return jnp.where(distance < 0, distance + arms, distance)

@@ -59,7 +59,7 @@ def beta(a: Array, b: Array, stream: Stream) -> Array:
 
 
 def binomial(trials: Array, chance: Array, stream: Stream) -> Array:
-    """Exact binomial draws in log₂(trials) rounds. Each draws the median of the uniform numbers still in doubt."""
+    """Exact binomial draws in log₂(trials) rounds. Each finds the median of the trials in doubt."""
 
     def halve(carry: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
         wins, left, chance, round_ = carry

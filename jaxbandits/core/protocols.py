@@ -62,7 +62,7 @@ class Environment(Module):
         return state
 
     def batch_means(self, state: PyTree, context: PyTree, counts: Array, stream: Stream) -> Array | None:
-        """Each arm's mean reward over `counts` pulls, drawn at once; or None, to play batches pull by pull."""
+        """Each arm's mean reward over `counts` pulls, drawn at once; or None, to go pull by pull."""
         return None
 
     def true_means(self, state: PyTree, context: PyTree) -> Array:

@@ -3,6 +3,7 @@
 from jaxbandits.envs.drawn import Random, RandomBernoulli, RandomGaussian, RandomLinear
 from jaxbandits.envs.latent import Latent, Preference
 from jaxbandits.envs.linear import Linear
+from jaxbandits.envs.resampled import Resampled
 from jaxbandits.envs.stationary import Bernoulli, Categorical, Gaussian
 from jaxbandits.envs.time_effects import TimeEffects
 
@@ -17,5 +18,6 @@ __all__ = [
     "RandomBernoulli",
     "RandomGaussian",
     "RandomLinear",
+    "Resampled",
     "TimeEffects",
 ]

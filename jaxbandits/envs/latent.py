@@ -1,6 +1,6 @@
 """Patients who belong to one of a few hidden subtypes."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -24,15 +24,11 @@ class Patient(NamedTuple):
 class Subtyped(Environment):
     """Gaussian rewards around each patient's own means. A subclass gives `model`, `state` and `init`."""
 
-    if TYPE_CHECKING:
-        model: LatentModel = static(init=False)
-        state: Param = static(init=False)
-
-    def _check_state(self) -> None:
+    def _check_state(self: Any) -> None:
         if self.state is not None and not checks.traced(self.state):
             self.state = np.int32(checks.whole("state", self.state, 0, self.model.states - 1))
 
-    def _draw_state(self, stream: Stream) -> Array:
+    def _draw_state(self: Any, stream: Stream) -> Array:
         return (
             draw(jnp.asarray(self.model.prior), stream.uniform())
             if self.state is None
@@ -40,20 +36,20 @@ class Subtyped(Environment):
         )
 
     @property
-    def arms(self) -> int:
+    def arms(self: Any) -> int:
         return self.model.arms
 
     @property
-    def family(self) -> families.Gaussian:
+    def family(self: Any) -> families.Gaussian:
         return families.Gaussian(self.model.noise)
 
     def context(self, state: Patient, stream: Stream) -> Array | None:
         return state.context
 
-    def reward(self, state: Patient, context: Array | None, arm: Array, stream: Stream) -> Array:
+    def reward(self: Any, state: Patient, context: Array | None, arm: Array, stream: Stream) -> Array:
         return take(state.means, arm) + take(self.model.noise, arm) * stream.normal()
 
-    def batch_means(self, state: Patient, context: Array | None, counts: Array, stream: Stream) -> Array:
+    def batch_means(self: Any, state: Patient, context: Array | None, counts: Array, stream: Stream) -> Array:
         return gaussian_means(state.means, self.model.noise, counts, stream)
 
     def true_means(self, state: Patient, context: Array | None) -> Array:

@@ -60,7 +60,7 @@ class SparseProportional(_Tracking, broadcasts=True):
 
 
 class Stretches(_SwitchLimited, broadcasts=True):
-    """max_switches + 1 equal stretches, each chosen by the explorer's rule as if the earlier ones were counted.
+    """max_switches + 1 equal stretches, each chosen as if the earlier ones were already counted.
 
     With `growth`, a batch is one stretch of at least `growth` times its arm's pulls so far.
     """

@@ -18,7 +18,7 @@ def llpt(model: LatentModel, guarantee: str = "patient", epsilon: Param = 0.0) -
 
 
 def divergence(model: LatentModel, guarantee: str = "patient", epsilon: Param = 0.0) -> LatentSearch:
-    """The Divergence Explorer (Kinyanjui et al. 2023): the arm that best tells a drawn state from the rest."""
+    """The Divergence Explorer (Kinyanjui et al. 2023): the arm that best tells a drawn state apart."""
     return LatentSearch(model, sampling.Divergence(), guarantee, epsilon)
 
 

@@ -103,7 +103,8 @@ class Bernoulli(Family, broadcasts=True):
         )
 
     def costs(self, pairs: Pairs) -> tuple[Array, Array]:
-        return local_costs(*self._closest(pairs), pairs.counts / pairs.leader_count)
+        leader, rival = self._closest(pairs)
+        return local_costs(leader, rival, pairs.counts / pairs.leader_count)
 
 
 def _coding_regret(counts: Array, means: Array) -> Array:

@@ -24,7 +24,10 @@ def inline(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     named = {key: settings[key] for key in _COLUMN_KEYS if isinstance(settings.get(key), str)}
     if not scores and "means" not in named:
         raise ValueError('a file needs the name of its column of means, as in means = "mean", or counts')
-    table = read_table(folder / Path(file).expanduser(), [*named.values(), *(scores or ())])
+    texts, numbers = (
+        [name for key, name in named.items() if (key == "labels") == wanted] for wanted in (True, False)
+    )
+    table = read_table(folder / Path(file).expanduser(), texts, [*numbers, *(scores or ())])
     checks.whole(f"the number of rows in {table.source}", len(table.cells), 1, checks.MAX_ARMS)
     for key, column in named.items():
         if key == "labels":

@@ -122,7 +122,7 @@ def build_environment(settings: dict[str, Any], minimize: bool) -> Environment:
 def build_method(
     settings: dict[str, Any], known: dict[str, Any], env: Any, shared: dict[str, Any], minimize: bool
 ) -> Agent:
-    """A method knows the environment's family, model, orderings and noise, unless its settings give others."""
+    """A method takes the environment's family, model, orderings and noise, unless it gives its own."""
     constructor, settings = split_kind(settings, known)
     truth = {name: value for name, value in vars(_timeless(env)).items() if name in ("model", "orderings")}
     truth |= {"family": env.family, "noise": env.family.spread()}

@@ -1,8 +1,9 @@
 """Writing files whole or not at all, and CSV whose text stays text."""
 
+import io
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,28 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
     texts = {name: table[name].map(guard) for name in table.select_dtypes(exclude=["number", "bool"])}
     return table.assign(**texts).rename(columns=guard).to_csv(index=False).encode()
+
+
+def png_bytes(draw: Callable, table: pd.DataFrame) -> bytes:
+    from matplotlib.figure import Figure
+
+    figure, image = Figure(layout="constrained"), io.BytesIO()
+    draw(table, figure.subplots())
+    figure.savefig(image, format="png", dpi=150)
+    return image.getvalue()
+
+
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"{path} is a folder, not a file" if path.is_dir() else f"{path}: no such file"
+        )
+
+
+def check_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise ValueError(f"cannot write to {folder}: {nearest} is not a writable folder")
 
 
 def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:

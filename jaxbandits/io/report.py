@@ -1,20 +1,16 @@
 """A study's output folder."""
 
 import importlib.metadata
-import io
-import os
 import platform
-from collections.abc import Callable
 from pathlib import Path
 
 import jax
 import pandas as pd
 import tomli_w
-from matplotlib.figure import Figure
 
 from jaxbandits import __version__, plot
 from jaxbandits.io.catalogue import flipped
-from jaxbandits.io.files import csv_bytes, write_files
+from jaxbandits.io.files import check_writable, csv_bytes, png_bytes, write_files
 from jaxbandits.io.study import Study
 from jaxbandits.run import Comparison
 
@@ -33,9 +29,7 @@ _OUTPUTS = (
 
 def check_folder(folder: Path, study: Study, overwrite: bool) -> None:
     """Refuse, before any work is done, a folder that cannot be written or that holds other results."""
-    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise ValueError(f"cannot write to {folder}: {nearest} is not a writable folder")
+    check_writable(folder)
     taken = [name for name in _OUTPUTS if (folder / name).exists()]
     same = SETTINGS in taken and (folder / SETTINGS).read_bytes() == _settings(study)
     if taken and not same and not overwrite:
@@ -66,13 +60,6 @@ def write_report(folder: Path, study: Study, results: Comparison) -> pd.DataFram
     for name in set(_OUTPUTS) - set(contents):
         (folder / name).unlink(missing_ok=True)
     return summary
-
-
-def png_bytes(draw: Callable, table: pd.DataFrame) -> bytes:
-    figure, image = Figure(layout="constrained"), io.BytesIO()
-    draw(table, figure.subplots())
-    figure.savefig(image, format="png", dpi=150)
-    return image.getvalue()
 
 
 def _settings(study: Study) -> bytes:

@@ -9,7 +9,8 @@ import jax
 import numpy as np
 
 from jaxbandits.core import Agent, Environment, Explorer, Stream, checks
-from jaxbandits.io import arm_tables, catalogue
+from jaxbandits.io import arm_tables, catalogue, model_settings
+from jaxbandits.io.files import check_file
 from jaxbandits.io.settings import check_keys, within
 from jaxbandits.models import ALZHEIMERS_TREATMENTS
 from jaxbandits.run import Comparison, fixed_budget, identify, simulate
@@ -52,10 +53,7 @@ class Study:
 def read_study(path: str | Path = BUILT_IN, **overrides: Any) -> Study:
     """Read and check a study file. `overrides` replace its top-level values, such as `runs`."""
     path = Path(path)
-    if not path.is_file():
-        raise FileNotFoundError(
-            f"{path} is a folder, not a study file" if path.is_dir() else f"{path}: no such file"
-        )
+    check_file(path)
     with within(str(path)):
         try:
             settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -63,6 +61,7 @@ def read_study(path: str | Path = BUILT_IN, **overrides: Any) -> Study:
             raise ValueError("it is not UTF-8 text: save it as UTF-8") from None
         except tomllib.TOMLDecodeError as error:
             raise ValueError(f"it is not valid TOML: {error}") from None
+        model_settings.inline(settings, path.parent)
         return _build(_DEFAULTS | settings | overrides, path.parent)
 
 

@@ -1,6 +1,8 @@
 """What is known before a patient arrives."""
 
+from jaxbandits.models.fitted import FittedModel
 from jaxbandits.models.latent import LatentModel
+from jaxbandits.models.log import Log
 from jaxbandits.models.presets import ALZHEIMERS_TREATMENTS, alzheimers_six_states
 
-__all__ = ["ALZHEIMERS_TREATMENTS", "LatentModel", "alzheimers_six_states"]
+__all__ = ["ALZHEIMERS_TREATMENTS", "FittedModel", "LatentModel", "Log", "alzheimers_six_states"]

@@ -1,6 +1,7 @@
 """Runners, and their results."""
 
 from jaxbandits.run.budget import Budgets, fixed_budget
+from jaxbandits.run.collect import collect
 from jaxbandits.run.identification import Identification
 from jaxbandits.run.identify import identify
 from jaxbandits.run.lane import Trace
@@ -14,6 +15,7 @@ __all__ = [
     "Identification",
     "Simulation",
     "Trace",
+    "collect",
     "fixed_budget",
     "identify",
     "rollout",

@@ -140,7 +140,7 @@ def _step(
         jnp.where(active, jnp.where(jnp.isnan(pulled.gap), _ACTIVE + FAILED, _ACTIVE), FAILED * failed)
     )
     kept = choose(flags == _ACTIVE, (moved, counted, pulled.arm), (lane, counters, last_arm))
-    return Running(*kept, flags.astype(jnp.int32)), (
+    return Running(kept[0], kept[1], kept[2], flags.astype(jnp.int32)), (
         jnp.where(failed, -jnp.inf, evidence),
         outcome,
         kept[1],

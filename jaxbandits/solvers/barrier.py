@@ -81,7 +81,7 @@ def _smooth_linprog(
             return point + move / jnp.maximum(1, reach / 0.95), count + 1
 
         return lax.while_loop(
-            lambda carry: (carry[1] < _STEPS) & ~solved(carry[0], 16 * eps), step, (start, 0)
+            lambda carry: (carry[1] < _STEPS) & ~solved(carry[0], 16 * eps), step, (start, jnp.int32(0))
         )[0]
 
     spans = (jnp.full(size, jnp.max(jnp.abs(v), initial=1), c.dtype) for v in (b, costs))

@@ -100,7 +100,7 @@ def _linprog(c: Array, A_ub: Array, b_ub: Array, A_eq: Array, b_eq: Array) -> So
     duals = product(c, inverse)
     duals = duals + product(c - product(duals, A), lax.stop_gradient(inverse))
 
-    sound = _feasible(*map(lax.stop_gradient, (A, b, x, inverse)), count)
+    sound = _feasible(*lax.stop_gradient((A, b, x, inverse)), count)
     status = jnp.where((status == simplex.OPTIMAL) & ~sound, simplex.NUMERICAL, status).astype(jnp.int32)
     x, fun, duals = (jnp.where(status == simplex.OPTIMAL, v, jnp.nan) for v in (x, product(c, x), duals))
     return Solution(x, fun, status, duals[:count], duals[count : count + len(b_eq)], vertex.pivots)

@@ -53,7 +53,7 @@ def _fit(y: Array, weights: Array) -> Array:
 
 @_fit.defjvp
 def _fit_tangent(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
-    """Each block's fit is its weighted mean. Its points hold the very same float, so no tolerance is needed."""
+    """Each block's fit is its weighted mean. Its points hold the same float, so no tolerance is needed."""
     (y, weights), (y_change, weight_change), fit = primals, tangents, _fit(*primals)
     weighted = jnp.any(weights > 0)
     weights, weight_change = jnp.where(weighted, weights, 1), jnp.where(weighted, weight_change, 0)
@@ -89,9 +89,9 @@ def rising_fit(y: Array, weights: Array, least_chunk: int = 1) -> Array:
     pieces: list[Array] = []
     for stop in range(len(y), 0, -chunk):
         size = min(chunk, stop)
-        ends = once(
-            _pad(once(_window_ends(*(x[: stop + chunk - 1] for x in padded), size)), 0, size - 1, jnp.inf)
-        )
+        end = stop + chunk - 1
+        ends = once(_window_ends(padded[0][:end], padded[1][:end], size))
+        ends = once(_pad(ends, 0, size - 1, jnp.inf))
         later = [pieces[-1][:1]] if pieces else []
         lowest = functools.reduce(smaller, [ends[i : i + size] for i in range(size)] + later)
         pieces.append(lowest if chunk == 1 else once(lowest))
@@ -118,7 +118,7 @@ def _window_ends(y: Array, weights: Array, size: int) -> Array:
 
 
 class _Block(NamedTuple):
-    """Points pooled up to `last`, whose mean is y[last] + excess. `before` is the previous block's last point."""
+    """The points after `before` up to `last`, pooled. Their mean is y[last] + excess."""
 
     last: Array
     before: Array

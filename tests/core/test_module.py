@@ -20,7 +20,8 @@ def test_a_gradient_does_not_run_the_constructors_checks():
 
 
 def test_importing_is_light_and_makes_no_array():
-    code = "import sys, jax, jaxbandits; print({'pandas', 'flax', 'matplotlib'} & set(sys.modules), jax.live_arrays())"
+    code = "import sys, jax, jaxbandits\n"
+    code += "print({'pandas', 'flax', 'matplotlib'} & set(sys.modules), jax.live_arrays())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set() []"
 
 

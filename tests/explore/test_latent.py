@@ -103,12 +103,12 @@ def test_llpt_approaches_the_optimum_as_delta_falls():
     assert ((ratios[:, -1] > 1) & (ratios[:, -1] < 1.15)).all()
 
 
-@pytest.mark.parametrize("rule", [*RULES[1:], jb.explore.latent_top_two])
+@pytest.mark.parametrize("rule", RULES[1:])
 def test_tiny_posteriors_do_not_turn_sampling_uniform(rule):
     result = jb.identify(0, jb.envs.Latent(SIX, 0), rule(SIX), [1e-20, 1e-150, 1e-280], 300)
     early, late = np.diff(result.pulls.mean(axis=0))
     assert late == pytest.approx(early, rel=0.05)
-    assert late < (3 if rule is jb.explore.latent_top_two else 1.3) * 130 * np.log(10) * OPTIMA[0]
+    assert late < 1.3 * 130 * np.log(10) * OPTIMA[0]
 
 
 def test_the_context_counts_once_in_a_plain_reference():

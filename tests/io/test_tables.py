@@ -9,7 +9,7 @@ CLEAN = 'name,mean\nNA,0.5\n"two\nlines",1234.25\n007,-2\n'
 def read(tmp_path, content):
     path = tmp_path / "arms.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    table = read_table(path, ["name", "mean"])
+    table = read_table(path, ["name"], ["mean"])
     return list(table.labels("name")), table.complete_numbers("mean")
 
 

@@ -1,0 +1,9 @@
+"""From logs to models."""
+
+from jaxbandits.learn.effects import arm_effects
+from jaxbandits.learn.orderings import bradley_terry, ordering_agreement
+from jaxbandits.learn.resampling import resampled
+from jaxbandits.learn.subtypes import Subtypes, subtypes
+from jaxbandits.learn.verdict import Gain
+
+__all__ = ["Gain", "Subtypes", "arm_effects", "bradley_terry", "ordering_agreement", "resampled", "subtypes"]
