@@ -58,10 +58,11 @@ def tracking(threshold: str, arms: int = 8) -> Workload:
     return Workload(ours, partial(_numba, "track_and_stop", means, DELTAS, runs))
 
 
-def divergence(arms: int = 8, states: int = 6) -> Workload:
+def divergence(arms: int = 8, states: int = 6, rule: Callable = jb.explore.divergence) -> Workload:
+    """The Numba loop has only the Divergence rule."""
     means = np.random.default_rng(1).normal(scale=0.5, size=(states, arms))
     model, runs = jb.LatentModel(means, 1.0), max(2048, 131072 * 48 // max(48, arms * states))
-    ours = partial(_identify, jb.envs.Latent(model), jb.explore.divergence(model), runs)
+    ours = partial(_identify, jb.envs.Latent(model), rule(model), runs)
     return Workload(ours, partial(_numba, "divergence", means, DELTAS, runs))
 
 
@@ -83,6 +84,7 @@ WORKLOADS: dict[str, Callable[..., Workload]] = {
     "track_and_stop": partial(tracking, "mixture"),
     "divergence": divergence,
     "divergence_100_states": partial(divergence, states=100),
+    "llpt_100_states": partial(divergence, states=100, rule=jb.explore.llpt),
     "preference_thompson": preference,
     "preference_thompson_50": partial(preference, arms=50, states=50),
 }

@@ -16,7 +16,7 @@ def run(quick: bool) -> Output:
     results = jb.identify(0, EIGHT_ARMS, explorers, 0.01, runs)
     figure, (stops, shares) = panels(2)
     for name, result in results.items():
-        stops.loglog(result.batches[:300], result.switches[:300], ".", label=name, alpha=0.5)
+        stops.semilogy(result.batches[:300], result.switches[:300], ".", label=name, alpha=0.5)
     stops.set(xlabel="batches until the stop", ylabel="switches")
     stops.legend()
     unbatched = {"C-tracking": jb.explore.track_and_stop(family, "C", "heuristic")}

@@ -29,8 +29,9 @@ def switches(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         entries.append(
             (_band(ax, rows.mean_switches, rows.mean_pulls, rows.pulls_low, rows.pulls_high, "o"), name)
         )
-    ax.set(xlabel="mean switches", ylabel="mean pulls", ylim=0)
     ax.set_xscale("symlog", linthresh=1)
+    span = table.mean_switches.min() / 2, 2 * table.mean_switches.max() + 1
+    ax.set(xlabel="mean switches", ylabel="mean pulls", xlim=span, ylim=0)
     return _legend(ax, entries)
 
 
@@ -55,7 +56,7 @@ def pulls(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         if capped.any():
             (marks,) = ax.plot(level[capped], rows.mean_pulls[capped], "^", color=line.get_color())
             notes["at least: some runs hit the cap"] = marks
-        if np.isfinite(bound).all() and not any(np.array_equal(bound, other) for other in drawn):
+        if np.isfinite(bound).all() and not any(np.allclose(bound, other) for other in drawn):
             colour = line.get_color() if drawn else "black"
             (curve,) = ax.plot(level, bound, "--", color=colour, marker="_" if len(rows) == 1 else None)
             notes[f"lower bound for {name}" if drawn else "lower bound"] = curve

@@ -54,12 +54,13 @@ def load_model(path: str | Path) -> FittedModel:
                 return _rebuild(header, dict(file))
     except (
         zipfile.BadZipFile,
+        OSError,
         zlib.error,
         EOFError,
         KeyError,
         TypeError,
         ValueError,
-        NotImplementedError,
+        RuntimeError,
     ) as error:
         raise ValueError(f"{path} is damaged, or is not a jaxbandits model ({error})") from None
     raise ValueError(

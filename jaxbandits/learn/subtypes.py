@@ -92,7 +92,7 @@ def subtypes(key: Param, log: Log, states: int | None = None, max_states: int = 
     informative = rng.permutation(np.flatnonzero(np.count_nonzero(cells.counts, axis=1) > 1))
     if len(informative) < LEAST_SUBJECTS:
         raise ValueError(
-            f"subtypes need {LEAST_SUBJECTS} subjects who had two arms or more; the log has {len(informative)}"
+            f"subtypes need {LEAST_SUBJECTS} subjects with two arms or more; the log has {len(informative)}"
         )
 
     sample = cells.subset(informative[:_SEARCH_SUBJECTS])

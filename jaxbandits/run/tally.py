@@ -87,7 +87,7 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         shared = {key: group + other.groups[key] for key, group in self.groups.items() if key in other.groups}
-        return Tally(self.groups | other.groups | shared)
+        return Tally(dict(sorted((self.groups | other.groups | shared).items())))
 
     @staticmethod
     def side_by_side(columns: Sequence["Tally"], longest: "Tally") -> "Tally":
