@@ -5,6 +5,7 @@ from jax import Array
 
 from jaxbandits.beliefs import Ridge
 from jaxbandits.core import Agent, Param, Spec, Stream, argmax, checks, once
+from jaxbandits.core.arms import dot, draw_log
 
 
 class _LinearAgent(Agent):
@@ -54,3 +55,27 @@ class LinearThompson(_LinearAgent, broadcasts=True):
     def select(self, state: Ridge, context: Array, stream: Stream) -> Array:
         fitted, error = state.predict(context)
         return argmax(once(fitted + self.noise * error * stream.normal(len(fitted))), stream)
+
+
+class ContextPolicy(Agent, broadcasts=True):
+    """A fixed policy with chances ∝ exp(weights·x). It never learns: use it to `collect` a confounded log.
+
+    Attributes:
+        weights: (arms, context dim). Larger ones tie the treatment more closely to the context.
+    """
+
+    weights: Param
+
+    def __post_init__(self) -> None:
+        self.weights = checks.real("weights", self.weights, 2)
+
+    def init(self, spec: Spec) -> None:
+        if spec.context is None:
+            raise ValueError("ContextPolicy needs an environment with contexts")
+        checks.shape("weights", self.weights, (spec.arms, *jnp.shape(spec.context)))
+
+    def select(self, state: None, context: Array, stream: Stream) -> Array:
+        return draw_log(once(dot(self.weights, context[None], axis=1)), stream.uniform())
+
+    def update(self, state: None, context: Array, arm: Array, reward: Array) -> None:
+        return None

@@ -1,5 +1,6 @@
 """Environments."""
 
+from jaxbandits.envs.continuous import ContinuousLatent
 from jaxbandits.envs.drawn import Random, RandomBernoulli, RandomGaussian, RandomLinear
 from jaxbandits.envs.latent import Latent, Preference
 from jaxbandits.envs.linear import Linear
@@ -10,6 +11,7 @@ from jaxbandits.envs.time_effects import TimeEffects
 __all__ = [
     "Bernoulli",
     "Categorical",
+    "ContinuousLatent",
     "Gaussian",
     "Latent",
     "Linear",

@@ -13,7 +13,7 @@ from jaxbandits.learn.cells import Cells
 from jaxbandits.learn.effects import effects_table, regress
 from jaxbandits.learn.orderings import bradley_terry
 from jaxbandits.learn.resampling import resampled_from
-from jaxbandits.learn.verdict import LEAST_SUBJECTS, Fold, Gain, Realised, held_out_gain, realised_error
+from jaxbandits.learn.verdict import LEAST_SUBJECTS, Fold, Gain, Realised, held_out_gains, realised_error
 from jaxbandits.models import LatentModel
 from jaxbandits.models.fitted import FittedModel
 from jaxbandits.models.log import Log
@@ -47,9 +47,7 @@ class Subtypes(FittedModel):
     @property
     def verdict(self) -> str:
         """One of "gain", "no gain", and "cannot tell", when too few subjects have four visits to compare."""
-        if np.isnan(self.gain.mean):
-            return "cannot tell"
-        return "gain" if self.model.states > 1 and self.gain.low > 0 else "no gain"
+        return "no gain" if self.gain.verdict == "gain" and self.model.states == 1 else self.gain.verdict
 
     def __repr__(self) -> str:
         return f"Subtypes(states={self.model.states}, arms={len(self.arms)}, verdict={self.verdict!r})"
@@ -107,7 +105,7 @@ def subtypes(key: Param, log: Log, states: int | None = None, max_states: int = 
     )
     pairs = zip(candidates[rival].mixtures, candidates[1].mixtures, strict=True)
     folds = [Fold(informative[i::FOLDS], many, np.asarray(one.means)) for i, (many, one) in enumerate(pairs)]
-    mean, low, high, count = held_out_gain(log, residuals, effects, folds, rng)
+    gain = Gain.of(unit * held_out_gains(log, residuals, effects, folds, rng))
 
     def as_model(mixture: em.Mixture) -> LatentModel:
         means, variance, log_prior = (np.asarray(x, float) for x in mixture)
@@ -125,7 +123,7 @@ def subtypes(key: Param, log: Log, states: int | None = None, max_states: int = 
         effects_table(log, regression),
         pd.DataFrame(shares.T, pd.Index(log.subjects, name="subject")),
         _selection_table(candidates),
-        Gain(unit * mean, unit * low, unit * high, count),
+        gain,
         realised_error(resampled_from(log, regression), trials, rng) if states > 1 else None,
     )
 

@@ -40,6 +40,26 @@ class Gain(NamedTuple):
     high: float
     subjects: int
 
+    @staticmethod
+    def of(gains: np.ndarray) -> "Gain":
+        """From each subject's own gain."""
+        if len(gains) < LEAST_SUBJECTS:
+            return Gain(np.nan, np.nan, np.nan, len(gains))
+        low, high = mean_interval(gains.mean(), gains.var() * len(gains), len(gains))
+        return Gain(float(gains.mean()), float(low), float(high), len(gains))
+
+    @staticmethod
+    def differences(outcomes: np.ndarray, personal: np.ndarray, common: np.ndarray) -> np.ndarray:
+        """Each subject's outcome on the arm that `personal` scores highest among theirs, less `common`'s."""
+        own, usual = (
+            np.where(np.isnan(outcomes), -np.inf, scores).argmax(axis=1) for scores in (personal, common)
+        )
+        return outcomes[np.arange(len(outcomes)), own] - outcomes[np.arange(len(outcomes)), usual]
+
+    @property
+    def verdict(self) -> str:
+        return "cannot tell" if np.isnan(self.mean) else "gain" if self.low > 0 else "no gain"
+
 
 class Realised(NamedTuple):
     """`separation` at δ = 0.05 on resampled held-out subjects, against each one's own best arm."""
@@ -49,9 +69,9 @@ class Realised(NamedTuple):
     not_stopped: float
 
 
-def held_out_gain(
+def held_out_gains(
     log: Log, residuals: np.ndarray, effects: np.ndarray, folds: Sequence[Fold], rng: np.random.Generator
-) -> tuple[float, float, float, int]:
+) -> np.ndarray:
     """Half of a subject's visits choose among the arms of the other half, whose outcomes score the choice.
 
     No outcome both chooses and scores, so noise alone gains nothing. Units are those of the arguments.
@@ -64,17 +84,10 @@ def held_out_gain(
         outcomes = scored.means + effects
         for subjects, mixture, pooled in folds:
             personal = np.asarray(memberships(seen.subset(subjects), mixture)).T @ np.asarray(mixture.means)
-            offered = scored.counts[subjects] > 0
-            own, common = (np.where(offered, effects + x, -np.inf).argmax(axis=1) for x in (personal, pooled))
-            totals[subjects] += np.where(
-                usable[subjects], outcomes[subjects, own] - outcomes[subjects, common], 0
-            )
+            gains = Gain.differences(outcomes[subjects], effects + personal, effects + pooled)
+            totals[subjects] += np.where(usable[subjects], gains, 0)
             trials[subjects] += usable[subjects]
-    gains = totals[trials > 0] / trials[trials > 0]
-    if len(gains) < LEAST_SUBJECTS:
-        return np.nan, np.nan, np.nan, len(gains)
-    low, high = mean_interval(gains.mean(), gains.var() * len(gains), len(gains))
-    return float(gains.mean()), float(low), float(high), len(gains)
+    return totals[trials > 0] / trials[trials > 0]
 
 
 def _half(log: Log, rng: np.random.Generator) -> np.ndarray:

@@ -82,6 +82,11 @@ class Simulation:
         return self._array("regret")
 
     @property
+    def simple_regret(self) -> np.ndarray:
+        """(runs, checkpoints): the regret of one pull, averaged over the steps since the last checkpoint."""
+        return np.diff(self.regret, prepend=0) / np.diff(self.checkpoints, prepend=0)
+
+    @property
     def counts(self) -> np.ndarray:
         """(runs, arms): each arm's pulls at the horizon."""
         return self._array("counts")
@@ -109,6 +114,7 @@ class Simulation:
         low, high = mean_interval(mean, squares, count)
         spread = np.sqrt(squares / (count - 1)) if count > 1 else np.nan
         columns = {"mean_regret": mean, "regret_low": low, "regret_high": high, "regret_sd": spread}
+        columns["simple_regret"] = np.diff(mean, prepend=0) / np.diff(self.checkpoints, prepend=0)
         return pd.DataFrame(
             {"step": self.checkpoints, **columns, "runs": self.runs, "failed": self.runs - count}
         )

@@ -1,8 +1,9 @@
 """One thread for each core, sharing a range of runs, with a progress bar and prompt interruption."""
 
+import contextlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from jaxbandits.core import checks
@@ -51,21 +52,25 @@ class Job:
                     return not pending
 
                 if not ended(_SECONDS_BEFORE_BAR):
-                    self._show_progress(ended, label)
+                    with progress_bar(label, self.runs) as show:
+                        while not ended(0.2):
+                            show(self._done)
             finally:
                 self.cancelled = True
 
-    def _show_progress(self, ended: Callable[[float], bool], label: str) -> None:
-        from rich.console import Console
-        from rich.markup import escape
-        from rich.progress import Progress
 
-        console = Console(stderr=True)
-        hidden = not (console.is_terminal or console.is_jupyter)
-        with Progress(console=console, transient=True, auto_refresh=False, disable=hidden) as bar:
-            task = bar.add_task(escape(label), total=self.runs)
-            while not ended(0.2):
-                bar.update(task, completed=self._done, refresh=True)
+@contextlib.contextmanager
+def progress_bar(label: str, total: float) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal or in a notebook, and nothing elsewhere. Yields a function that moves it."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    hidden = not (console.is_terminal or console.is_jupyter)
+    with Progress(console=console, transient=True, auto_refresh=False, disable=hidden) as bar:
+        task = bar.add_task(escape(label), total=total)
+        yield lambda done: bar.update(task, completed=done, refresh=True)
 
 
 class Pace:
