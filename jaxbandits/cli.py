@@ -66,14 +66,20 @@ def fit(
     states: Annotated[
         int | None, typer.Option(help="The number of states. [default: chosen on held-out subjects]")
     ] = None,
+    context: Annotated[
+        list[str] | None,
+        typer.Option(help="A column of contexts; repeat it for each. Fits a continuous state."),
+    ] = None,
+    dim: Annotated[
+        int | None, typer.Option(help="That state's dimension. [default: the contexts', up to 5]")
+    ] = None,
     max_arms: Annotated[
         int, typer.Option(min=2, max=200, help="Fit only this many of the most frequent arms.")
     ] = 50,
     seed: Annotated[int, typer.Option(help="Seeds the folds and the restarts.")] = 0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier model.")] = False,
 ) -> None:
-    """Fit subtypes to past visits, say whether personalising helps, and save the model."""
-    from jaxbandits import learn
+    """Fit a model to past visits, say whether personalising helps, and save the model."""
     from jaxbandits.io import fit_report
     from jaxbandits.io.files import check_writable
     from jaxbandits.io.logs import read_log, time_column
@@ -84,10 +90,17 @@ def fit(
         taken = [name for name in fit_report.OUTPUTS if (folder / name).exists()]
         if taken and not overwrite:
             raise ValueError(f"{folder} already holds {taken[0]}: choose another --out, or pass --overwrite")
-        time = time_column(log, [subject, arm, reward]) if time is None else time or None
-        visits = read_log(log, subject, arm, reward, time, minimize)
+        if (states is not None and context) or (dim is not None and not context):
+            raise ValueError("--states is for subtypes, and --dim for a fit with --context")
+        columns = context or []
+        time = time_column(log, [subject, arm, reward, *columns]) if time is None else time or None
+        visits = read_log(log, subject, arm, reward, time, minimize, columns)
         used = visits.most_given(max_arms)
-        fitted = learn.subtypes(seed, used, states)
-        text = fit_report.report_text(visits, used, fitted, time)
-        fit_report.write_fit(folder, fitted, text)
+        if columns:
+            findings = fit_report.continuous_findings(
+                seed, used, min(len(columns), 5) if dim is None else dim
+            )
+        else:
+            findings = fit_report.subtype_findings(seed, used, states)
+        text = fit_report.write_fit(folder, visits, used, time, findings)
     typer.echo(f"{text}\nWrote {folder}")

@@ -5,6 +5,7 @@ from jax import Array, lax
 
 from jaxbandits.beliefs import ArmStats
 from jaxbandits.core import Agent, Param, PyTree, Spec, Stream, argmax, checks, once
+from jaxbandits.core.arms import larger
 from jaxbandits.families import Bernoulli, Family
 from jaxbandits.families.base import check_family
 
@@ -41,8 +42,9 @@ class UCB(IndexAgent, broadcasts=True):
         self.scale = checks.nonnegative("scale", self.scale)
 
     def index(self, stats: ArmStats, stream: Stream) -> Array:
-        bonus = once(self.scale * jnp.sqrt(2 * jnp.log(stats.pulls + 1.0)))
-        return stats.unpulled_first(stats.means + bonus * lax.rsqrt(stats.counts.astype(float)))
+        # A bonus above zero makes the index of an arm that was never pulled infinite.
+        bonus = once(larger(self.scale * jnp.sqrt(2 * jnp.log(stats.pulls + 1.0)), 1e-30))
+        return stats.means + bonus * lax.rsqrt(stats.counts.astype(float))
 
 
 class _FamilyAgent(IndexAgent):

@@ -29,18 +29,14 @@ def once(values: Rows) -> Rows:
     return jax.tree.map(lax.optimization_barrier, values)
 
 
-def fold(combine: Callable[[Rows, Rows], Rows], rows: Rows) -> Rows:
-    """Reduce the first axis of an array, or of a tuple of arrays, by an associative, commutative rule."""
-
-    def cut(index: int | slice) -> Rows:
-        return jax.tree.map(lambda x: x[index], rows)
-
-    size, leftovers = len(jax.tree.leaves(rows)[0]), []
-    while size > _UNROLL:
-        size, rest = divmod(size, _GROUP)
-        leftovers += [cut(size * _GROUP + i) for i in range(rest)]
-        rows = once(functools.reduce(combine, [cut(slice(i * size, (i + 1) * size)) for i in range(_GROUP)]))
-    return functools.reduce(combine, [cut(i) for i in range(size)] + leftovers)
+def fold(combine: Callable[[Array, Array], Array], rows: Array) -> Array:
+    """Reduce the first axis by an associative, commutative rule."""
+    leftovers: list[Array] = []
+    while len(rows) > _UNROLL:
+        size = len(rows) // _GROUP
+        leftovers += [rows[i] for i in range(size * _GROUP, len(rows))]
+        rows = once(functools.reduce(combine, [rows[i * size : (i + 1) * size] for i in range(_GROUP)]))
+    return functools.reduce(combine, [rows[i] for i in range(len(rows))] + leftovers)
 
 
 def larger(a: Param, b: Param) -> Array:
@@ -137,18 +133,14 @@ def priorities(scores: Array, stream: Stream) -> Array:
 
 def argmax(scores: Array, stream: Stream) -> Array:
     """The arm with the highest score. Ties break at random."""
-    arms, priority = len(scores), priorities(scores, stream)
-
-    def better(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
-        wins = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] > a[1]))
-        return larger(b[0], a[0]), jnp.where(wins, b[1], a[1])
-
-    scores = lax.stop_gradient(scores)
-    if scores.ndim == 1:
-        _, winner = lax.reduce((scores, priority), (_least(scores), np.uint32(0)), better, (0,))
+    scores, priority = once(lax.stop_gradient(scores)), priorities(scores, stream)
+    if scores.ndim > 1 and len(scores) <= _UNROLL:
+        top = highest(scores)
+        tied = (jnp.where(score == top, word, 0) for score, word in zip(scores, priority, strict=True))
+        winner = functools.reduce(lax.max, tied)
     else:
-        _, winner = fold(better, (once(scores) if arms > _UNROLL else scores, priority))
-    return once((winner & _arm_bits(arms)).astype(jnp.int32))
+        winner = highest(jnp.where(scores == once(highest(scores)), priority, 0))
+    return once((winner & _arm_bits(len(scores))).astype(jnp.int32))
 
 
 def first_highest(scores: Array) -> Array:
@@ -156,11 +148,6 @@ def first_highest(scores: Array) -> Array:
     scores = once(lax.stop_gradient(scores))
     last = len(scores) - 1
     return once(lowest(jnp.where(scores == once(highest(scores)), row_numbers(last + 1, scores.ndim), last)))
-
-
-def _least(values: Array) -> np.ndarray:
-    integer = jnp.issubdtype(values.dtype, jnp.integer)
-    return np.array(jnp.iinfo(values.dtype).min if integer else -np.inf, values.dtype)
 
 
 def draw(weights: Array, uniform: Array) -> Array:

@@ -19,7 +19,7 @@ class Subject(NamedTuple):
 
 
 class ContinuousLatent(Environment, broadcasts=True):
-    """Each run draws z ~ N(shift, I). Each visit shows x = g(z + latent noise), and arm a pays θ_a·z plus noise.
+    """A run draws z ~ N(shift, I). A visit shows x = g(z + latent noise), and arm a pays θ_a·z plus noise.
 
     Attributes:
         mixing: (blocks, dim, dim) orthogonal matrices. Each block of g is a leaky ReLU, and then one of them.
@@ -55,7 +55,7 @@ class ContinuousLatent(Environment, broadcasts=True):
     def random(
         key: Param, layers: int = 2, dim: int = 5, arms: int = 20, **options: Param
     ) -> "ContinuousLatent":
-        """The authors' generator: layers - 1 random blocks and unit-norm θ. `options` set other attributes."""
+        """The authors' generator: layers - 1 random blocks and unit-norm θ. `options` set the rest."""
         stream, dim = Stream.of(key), checks.whole("dim", dim, 1, MAX_DIM)
         gaussian = np.asarray(stream.fork(0).normal((checks.whole("layers", layers, 1, 32), dim, dim)), float)
         rotations, triangles = np.linalg.qr(gaussian[1:])

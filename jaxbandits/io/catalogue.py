@@ -31,6 +31,17 @@ def _six_states(level: str = "known", state: int | None = None, level_spread: Pa
     return envs.Latent(alzheimers_six_states(level), state, level_spread)
 
 
+def _continuous(
+    seed: int = 0,
+    layers: int = 2,
+    dim: int = 5,
+    arms: int = 20,
+    noise: Param = 0.5,
+    latent_noise: Param = 1.0,
+) -> envs.ContinuousLatent:
+    return envs.ContinuousLatent.random(seed, layers, dim, arms, noise=noise, latent_noise=latent_noise)
+
+
 ENVIRONMENTS: dict[str, Callable[..., Environment]] = {
     "gaussian": envs.Gaussian,
     "bernoulli": envs.Bernoulli,
@@ -42,6 +53,7 @@ ENVIRONMENTS: dict[str, Callable[..., Environment]] = {
     "latent": _latent,
     "alzheimers_six_states": _six_states,
     "preference": envs.Preference,
+    "continuous_latent": _continuous,
 }
 _REWARD_KEYS = ("means", "values", "coefficients", "centre", "slopes", "drift")
 
@@ -57,6 +69,10 @@ AGENTS: dict[str, Callable[..., Agent]] = {
     "latent_ucb": agents.LatentUCB,
     "preference_thompson": agents.PreferenceThompson,
     "top_arm_thompson": agents.TopArmThompson,
+    "cpg": agents.CPG,
+    "fpg": agents.FPG,
+    "fpg_thompson": agents.FPGThompson,
+    "posterior": agents.Posterior,
 }
 
 EXPLORERS: dict[str, Callable[..., Agent]] = {
@@ -111,7 +127,7 @@ def _build(constructor: Callable, settings: dict[str, Any], minimize: bool, prov
 
 def build_environment(settings: dict[str, Any], minimize: bool) -> Environment:
     constructor, settings = split_kind(settings, ENVIRONMENTS)
-    if minimize and constructor in (_six_states, envs.Preference):
+    if minimize and constructor in (_six_states, envs.Preference, _continuous):
         raise ValueError("higher is always better in this kind of environment, so minimize must be false")
     effects = settings.pop("time_effects", None)
     env = _build(constructor, settings, minimize, {})
@@ -124,7 +140,8 @@ def build_method(
 ) -> Agent:
     """A method takes the environment's family, model, orderings and noise, unless it gives its own."""
     constructor, settings = split_kind(settings, known)
-    truth = {name: value for name, value in vars(_timeless(env)).items() if name in ("model", "orderings")}
+    base = _timeless(env)
+    truth = {name: getattr(base, name) for name in ("model", "orderings") if hasattr(base, name)}
     truth |= {"family": env.family, "noise": env.family.spread()}
     if "family" in settings:
         with within("family"):

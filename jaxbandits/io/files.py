@@ -3,7 +3,7 @@
 import io
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -43,8 +43,11 @@ def check_writable(folder: Path) -> None:
         raise ValueError(f"cannot write to {folder}: {nearest} is not a writable folder")
 
 
-def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Write every file before any takes its place, so a full disk or a crash leaves no part of one."""
+def write_files(folder: Path, contents: Mapping[str, bytes], replacing: Collection[str] = ()) -> None:
+    """Write every file before any takes its place, so a full disk or a crash leaves no part of one.
+
+    Files named in `replacing` that are not written again are removed, since they describe an earlier result.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as staging:
         for name, data in contents.items():
@@ -54,3 +57,5 @@ def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
                 os.fsync(file.fileno())
         for name in contents:
             Path(staging, name).replace(folder / name)
+    for name in set(replacing) - set(contents):
+        (folder / name).unlink(missing_ok=True)

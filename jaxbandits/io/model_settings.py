@@ -5,6 +5,7 @@ from typing import Any
 
 from jaxbandits.io.models import load_model
 from jaxbandits.io.settings import within
+from jaxbandits.models import FittedModel
 
 
 def inline(settings: dict[str, Any], folder: Path) -> None:
@@ -16,6 +17,8 @@ def inline(settings: dict[str, Any], folder: Path) -> None:
             continue
         with within(f"model {table['model']!r}"):
             fitted = load_model(folder / Path(table.pop("model")).expanduser())
+            if not isinstance(fitted, FittedModel):
+                raise ValueError("a study takes models of subtypes; use a continuous model from Python")
             if settings.setdefault("minimize", fitted.minimize and table is environment) != fitted.minimize:
                 raise ValueError(
                     f"it was fitted with minimize = {str(fitted.minimize).lower()}; the study must agree"

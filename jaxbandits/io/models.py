@@ -5,6 +5,7 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,34 +13,61 @@ from jaxbandits import __version__
 from jaxbandits.core import checks
 from jaxbandits.io.files import check_file, write_files
 from jaxbandits.models import LatentModel
+from jaxbandits.models.continuous import ContinuousModel
+from jaxbandits.models.encoders import Network
 from jaxbandits.models.fitted import FittedModel
 from jaxbandits.models.orderings import check_orderings
 
 FORMAT = 1
 FILE_NAME = "model.npz"
-_KIND = "jaxbandits latent model"
+_DISCRETE, _CONTINUOUS = "jaxbandits latent model", "jaxbandits continuous model"
 _MAX_BYTES = 2**30
-_ARRAYS = ("means", "noise", "prior", "context_means", "context_noise", "slopes")
+_DISCRETE_ARRAYS = ("means", "noise", "prior", "context_means", "context_noise", "slopes")
+_CONTINUOUS_ARRAYS = (
+    "theta",
+    "intercepts",
+    "noise",
+    "feature_covariance",
+    "prior_mean",
+    "prior_covariance",
+    "arm_error",
+)
+_AFFINE_ARRAYS = ("centre", "linear", "offset")
+
+Saved = FittedModel | ContinuousModel
 
 
-def model_bytes(fitted: FittedModel) -> bytes:
-    if not isinstance(fitted, FittedModel) or type(fitted.model) is not LatentModel:
-        raise TypeError(f"only a FittedModel that holds a plain LatentModel can be saved, got {fitted!r:.60}")
-    header = {"kind": _KIND, "format": FORMAT, "written_by": __version__, "level": fitted.model.level}
-    header |= {"arms": list(fitted.arms), "minimize": bool(fitted.minimize)}
-    arrays = {name: value for name in _ARRAYS if (value := getattr(fitted.model, name)) is not None}
+def model_bytes(model: Saved) -> bytes:
+    header: dict[str, Any] = {"format": FORMAT, "written_by": __version__}
+    if isinstance(model, FittedModel) and type(model.model) is LatentModel:
+        header |= {"kind": _DISCRETE, "level": model.model.level, "arms": list(model.arms)}
+        arrays = _arrays(model.model, _DISCRETE_ARRAYS) | {"orderings": model.orderings}
+    elif isinstance(model, ContinuousModel) and type(model.encoder) is Network:
+        header |= {"kind": _CONTINUOUS, "arms": list(model.labels), "layers": len(model.encoder.weights)}
+        arrays = _arrays(model, _CONTINUOUS_ARRAYS) | _arrays(model.encoder, _AFFINE_ARRAYS)
+        for name in ("weights", "biases"):
+            arrays |= {f"{name}_{layer}": x for layer, x in enumerate(getattr(model.encoder, name))}
+    else:
+        raise TypeError(
+            "only models from learn.subtypes, learn.regression, and learn.contrastive with the default "
+            "encoder can be saved: a file holds arrays, never your own code"
+        )
     data = io.BytesIO()
-    np.savez(data, header=json.dumps(header), orderings=fitted.orderings, **arrays)
+    np.savez(data, header=json.dumps(header | {"minimize": bool(model.minimize)}), **arrays)
     return data.getvalue()
 
 
-def save_model(path: str | Path, fitted: FittedModel) -> None:
+def _arrays(module: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(module, name)) is not None}
+
+
+def save_model(path: str | Path, model: Saved) -> None:
     """Write the file whole or not at all."""
     path = Path(path).expanduser()
-    write_files(path.parent, {path.name: model_bytes(fitted)})
+    write_files(path.parent, {path.name: model_bytes(model)})
 
 
-def load_model(path: str | Path) -> FittedModel:
+def load_model(path: str | Path) -> Saved:
     """Read a saved model, or the one in a folder that `jaxbandits fit` wrote."""
     path = Path(path).expanduser()
     path = path / FILE_NAME if path.is_dir() else path
@@ -49,9 +77,9 @@ def load_model(path: str | Path) -> FittedModel:
             checks.whole("its size", sum(entry.file_size for entry in archive.infolist()), 0, _MAX_BYTES)
         with np.load(path, allow_pickle=False) as file:
             header = json.loads(str(file["header"]))
-            checks.one_of("its kind", header["kind"], [_KIND])
+            checks.one_of("its kind", header["kind"], [_DISCRETE, _CONTINUOUS])
             if header["format"] <= FORMAT:
-                return _rebuild(header, dict(file))
+                return (_discrete if header["kind"] == _DISCRETE else _continuous)(header, dict(file))
     except (
         zipfile.BadZipFile,
         OSError,
@@ -68,9 +96,23 @@ def load_model(path: str | Path) -> FittedModel:
     )
 
 
-def _rebuild(header: dict, arrays: dict[str, np.ndarray]) -> FittedModel:
-    model = LatentModel(level=header["level"], **{name: arrays[name] for name in _ARRAYS if name in arrays})
+def _discrete(header: dict, arrays: dict[str, np.ndarray]) -> FittedModel:
+    model = LatentModel(
+        level=header["level"], **{name: arrays[name] for name in _DISCRETE_ARRAYS if name in arrays}
+    )
     orderings = check_orderings(arrays["orderings"])
     checks.shape("orderings", orderings, model.means.shape)
     checks.shape("arms", header["arms"], (model.arms,))
     return FittedModel(model, orderings, header["arms"], header["minimize"])
+
+
+def _continuous(header: dict, arrays: dict[str, Any]) -> ContinuousModel:
+    weights = tuple(arrays[f"weights_{layer}"] for layer in range(header["layers"]))
+    biases = tuple(arrays[f"biases_{layer}"] for layer in range(header["layers"] - 1))
+    encoder = Network(**{name: arrays[name] for name in _AFFINE_ARRAYS}, weights=weights, biases=biases)
+    described = {
+        "context_dim": len(encoder.centre),
+        "labels": tuple(header["arms"]),
+        "minimize": header["minimize"],
+    }
+    return ContinuousModel(encoder, **{name: arrays[name] for name in _CONTINUOUS_ARRAYS}, **described)

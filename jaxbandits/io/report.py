@@ -56,9 +56,7 @@ def write_report(folder: Path, study: Study, results: Comparison) -> pd.DataFram
         contents["switches.png"] = png_bytes(plot.switches, summary)
     if study.task == "identify" and None not in next(iter(results.values())).tally.groups:
         contents["states.csv"] = csv_bytes(results.summary(by_state=True))
-    write_files(folder, contents)
-    for name in set(_OUTPUTS) - set(contents):
-        (folder / name).unlink(missing_ok=True)
+    write_files(folder, contents, replacing=_OUTPUTS)
     return summary
 
 

@@ -77,7 +77,7 @@ def contrastive(
 
 
 def regression(log: Log, dim: int = 5) -> ContinuousModel:
-    """The baseline with no encoder: rewards regressed on the `dim` linear features that best tell subjects apart."""
+    """The baseline with no encoder: `dim` linear features, those that best tell subjects apart."""
     contexts = _checked_contexts(log, dim)
     whitening = _whitening(contexts)
     _, within, between = covariances(log, (contexts - whitening.centre) @ whitening.linear.T)
@@ -117,7 +117,8 @@ def _checked_contexts(log: Log, dim: int) -> np.ndarray:
     repeated = np.count_nonzero(np.bincount(log.subject) > 1)
     if repeated <= dim + 1:
         raise ValueError(
-            f"identifying {dim} dimensions takes {dim + 2} subjects with two visits or more; the log has {repeated}"
+            f"identifying {dim} dimensions takes {dim + 2} subjects with two visits or more; "
+            f"the log has {repeated}"
         )
     takers = np.count_nonzero(Cells.of(log, log.reward).counts, axis=0)
     if takers.min() <= dim:

@@ -17,7 +17,7 @@ def subject_means(subject: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def covariances(log: Log, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each subject's mean features, the covariance of a visit about them, and that of the subjects' states."""
+    """Each subject's mean features, the covariance of a visit about them, and that of the states."""
     means, sizes = subject_means(log.subject, features), np.bincount(log.subject)
     deviations, spread = features - means[log.subject], np.atleast_2d(np.cov(means.T))
     floor = 1e-6 * np.trace(spread) * np.eye(len(spread))

@@ -24,7 +24,7 @@ _LEARNING_RATE, _WEIGHT_DECAY, _AVERAGING = 1e-2, 0.1, 0.01
 
 
 class Perceptron(nnx.Module):
-    """Two hidden layers beside a linear map. The layers start silent, so training starts from an affine fit."""
+    """Two hidden layers beside a linear map. They start silent, so training starts from an affine fit."""
 
     def __init__(self, inputs: int, dim: int, hidden: int, rngs: nnx.Rngs) -> None:
         self.linear = nnx.Linear(
@@ -39,7 +39,7 @@ class Perceptron(nnx.Module):
 
 
 class Histories(NamedTuple):
-    """Each subject's visits, shuffled: `trained` rows from `first` on, and then `held` rows kept for checks."""
+    """Each subject's visits, shuffled: `trained` rows from `first` on, then `held` rows for checks."""
 
     contexts: Any
     first: Any
@@ -58,7 +58,7 @@ class Histories(NamedTuple):
         return Histories(shuffled, (np.cumsum(sizes) - sizes)[order], sizes[order] - held, held)
 
     def window(self, first: Array, sizes: Array, start: Array | int, length: int) -> tuple[Array, Array]:
-        """(subjects, length) contexts from a cyclic window of each history, and which of them are distinct."""
+        """(subjects, length) contexts from a cyclic window of each history, and which are distinct."""
         steps = jnp.arange(length)
         rows = first[:, None] + (start + steps) % jnp.maximum(sizes, 1)[:, None]
         return self.contexts.at[rows].get(mode="clip"), steps < sizes[:, None]
@@ -69,7 +69,7 @@ def _encoded(network: Any, contexts: Array) -> Array:
 
 
 def _loss(queries: Array, asked: Array, support: Array, given: Array, overlap: bool) -> Array:
-    """Cross-entropy of each query's subject. With `overlap`, a query is left out of its own subject's mean."""
+    """Cross-entropy of each query's subject. With `overlap`, a query is left out of its own mean."""
 
     def logits(distances: Array, counts: Array) -> Array:
         spread = 1 + 1 / jnp.maximum(counts, 1)  # a mean of few visits is itself uncertain

@@ -66,7 +66,7 @@ class ContinuousModel(Module, broadcasts=True):
         return encode(self.encoder, contexts)
 
     def predict(self, contexts: Param) -> np.ndarray:
-        """(arms,): each arm's mean outcome, in the user's units, for a patient with these visits' contexts."""
+        """(arms,): each arm's mean outcome, in the user's units, given a patient's contexts."""
         features = self.features(contexts)
         means = (
             self.theta @ self.states(features.mean(axis=0)[None], np.array([len(features)]))[0]
@@ -75,7 +75,7 @@ class ContinuousModel(Module, broadcasts=True):
         return -means if self.minimize else means
 
     def states(self, mean_features: np.ndarray, visits: np.ndarray) -> np.ndarray:
-        """(subjects, dim): the posterior mean state, from each subject's mean features and number of visits."""
+        """(subjects, dim): the posterior mean state, from mean features and numbers of visits."""
         centred = mean_features - self.prior_mean
         return self.prior_mean + shrunk(centred, visits, self.prior_covariance, self.feature_covariance)
 

@@ -58,7 +58,7 @@ class Identification(Searches):
         return {state: part.mean(axis=0) for state, part in zip(groups, parts, strict=True)}
 
     def summary(self, by_state: bool = False) -> "DataFrame":
-        """A row for each δ, or for each true state and δ. docs/results.md explains the columns."""
+        """A row for each δ, or for each true state and δ. docs/running.md explains the columns."""
         import pandas as pd
 
         groups = self.tally.groups

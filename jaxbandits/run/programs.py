@@ -54,8 +54,9 @@ def size_in_bytes(tree: PyTree) -> int:
 def tile_width(env: Environment, agent: Agent, stream: Stream, cpu_bytes: int, cpu_lanes: int) -> int:
     """How many runs to step together. Rounding can depend on it, so it never depends on `runs`."""
     lane_bytes = size_in_bytes(jax.eval_shape(functools.partial(start, horizon=1), env, agent, stream))
-    # A step often makes a value for each run and each entry of a table, such as a model's means.
-    lane_bytes = max(lane_bytes, *map(size_in_bytes, jax.tree.leaves(agent)), 1)
+    # A step often makes a value for each run and each entry of a table, though not of a network's weights.
+    tables = [leaf for leaf in jax.tree.leaves(agent, is_leaf=callable) if not callable(leaf)]
+    lane_bytes = max(lane_bytes, *map(size_in_bytes, tables), 1)
     budget, most = (cpu_bytes, cpu_lanes) if on_cpu() else (_GPU_TILE_BYTES, _GPU_LANES)
     return min(most, max(_LEAST_LANES, 2 ** int(math.log2(budget / lane_bytes))))
 

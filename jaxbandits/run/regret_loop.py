@@ -16,7 +16,7 @@ from jaxbandits.run.sharing import shared
 from jaxbandits.run.workers import MAX_TRACED_RUNS, STEPS_PER_CALL
 
 CHECKPOINTS = 100
-_CPU_BYTES, _CPU_LANES = 2**19, 512
+_CPU_BYTES, _CPU_LANES = 2**19, 768
 _SEGMENT = 1024  # gaps are summed plainly for this many steps, and the sums with compensation
 
 

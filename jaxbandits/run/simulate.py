@@ -96,7 +96,8 @@ def _simulate(
                 with job.lock:
                     totals[0] += moments
 
-    job.execute(work, label)
+    # Spare threads keep the cores busy while others copy out their results.
+    job.execute(work, label, spare_threads=(job.threads + 1) // 2)
     joined = jax.tree.map(lambda *parts: np.concatenate(parts).T, *pieces) if traced else None
     traces = [Trace(*(x[run] for x in joined)) for run in range(traced)] if joined else []
     arrays = {"regret": regret.T, "counts": counts.T, "means": means.T} if keep else None

@@ -39,11 +39,12 @@ class Job:
         with self.lock:
             self._done += runs
 
-    def execute(self, work: Callable[[], None], label: str) -> None:
+    def execute(self, work: Callable[[], None], label: str, spare_threads: int = 0) -> None:
         """Call `work` on every thread. It must return soon after `cancelled` is set."""
-        with ThreadPoolExecutor(self.threads) as pool:
+        threads = self.threads + spare_threads
+        with ThreadPoolExecutor(threads) as pool:
             try:
-                futures = [pool.submit(work) for _ in range(self.threads)]
+                futures = [pool.submit(work) for _ in range(threads)]
 
                 def ended(seconds: float) -> bool:
                     done, pending = wait(futures, seconds, FIRST_EXCEPTION)
