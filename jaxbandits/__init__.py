@@ -21,6 +21,7 @@ from jaxbandits.run import (
 
 if TYPE_CHECKING:
     from jaxbandits import learn, plot, testing
+    from jaxbandits.io.cohorts import read_cohort
     from jaxbandits.io.logs import read_log
     from jaxbandits.io.models import load_model, save_model
     from jaxbandits.io.study import read_study
@@ -54,6 +55,7 @@ __all__ = [
     "load_model",
     "models",
     "plot",
+    "read_cohort",
     "read_log",
     "read_study",
     "rollout",
@@ -64,7 +66,13 @@ __all__ = [
     "testing",
 ]
 
-_FUNCTIONS = {"read_log": "logs", "read_study": "study", "load_model": "models", "save_model": "models"}
+_FUNCTIONS = {
+    "read_cohort": "cohorts",
+    "read_log": "logs",
+    "read_study": "study",
+    "load_model": "models",
+    "save_model": "models",
+}
 
 
 def __getattr__(name: str) -> Any:

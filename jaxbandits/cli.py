@@ -104,3 +104,34 @@ def fit(
             findings = fit_report.subtype_findings(seed, used, states)
         text = fit_report.write_fit(folder, visits, used, time, findings)
     typer.echo(f"{text}\nWrote {folder}")
+
+
+@app.command()
+def cohort(
+    out: Annotated[Path, typer.Argument(help="The .csv or .parquet file to write.")],
+    patients: int = 1000,
+    years: int = 10,
+    variant: Annotated[str, typer.Option(help="two_states, six_states or continuous.")] = "two_states",
+    gamma: Annotated[float, typer.Option(help="How much effects differ between states.")] = 2.0,
+    epsilon: Annotated[float, typer.Option(help="The chance of a random treatment.")] = 0.1,
+    policy: Annotated[str, typer.Option(help="diagnosis or covariates.")] = "diagnosis",
+    history: Annotated[int, typer.Option(help="Add columns for this many earlier visits.")] = 0,
+    observe_state: Annotated[bool, typer.Option("--observe-state", help="Add the hidden state.")] = False,
+    seed: int = 0,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Simulate an Alzheimer's cohort with all potential outcomes. It is not medical advice."""
+    from jaxbandits.envs import alzheimers
+    from jaxbandits.io.cohorts import write_cohort
+
+    with _one_line_errors():
+        if out.exists() and not overwrite:
+            raise ValueError(f"{out} already exists: choose another name, or pass --overwrite")
+        model = alzheimers.simulator(variant, gamma, epsilon, policy)
+        write_cohort(
+            out,
+            alzheimers.cohort_parts(
+                seed, patients, years, history=history, observe_state=observe_state, model=model
+            ),
+        )
+    typer.echo(f"Wrote {patients * (years + 1):,} visits to {out}")

@@ -85,6 +85,21 @@ def states(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return _legend(ax, entries)
 
 
+def trajectories(real: pd.DataFrame, simulated: pd.DataFrame, measure: str, ax: Axes | None = None) -> Axes:
+    """A measure by age in a real and a simulated cohort: its mean, and its 10th to 90th percentile."""
+    ax, entries = _axes(ax), []
+    for name, table in (
+        ("real", real),
+        ("simulated", simulated[simulated.age.between(real.age.min(), real.age.max())]),
+    ):
+        bins = table.age // 3 * 3 + 1.5
+        by_age = table[measure][bins.map(bins.value_counts()) >= 10].groupby(bins)
+        mean = by_age.mean()
+        entries.append((_band(ax, mean.index, mean, by_age.quantile(0.1), by_age.quantile(0.9), "."), name))
+    ax.set(xlabel="age", ylabel=measure)
+    return _legend(ax, entries)
+
+
 def _axes(ax: Axes | None) -> Axes:
     ax = ax or plt.subplots(layout="constrained")[1]
     ax.grid(alpha=0.25)

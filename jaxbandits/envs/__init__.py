@@ -1,5 +1,6 @@
 """Environments."""
 
+from jaxbandits.envs import alzheimers
 from jaxbandits.envs.continuous import ContinuousLatent
 from jaxbandits.envs.drawn import Random, RandomBernoulli, RandomGaussian, RandomLinear
 from jaxbandits.envs.latent import Latent, Preference
@@ -22,4 +23,5 @@ __all__ = [
     "RandomLinear",
     "Resampled",
     "TimeEffects",
+    "alzheimers",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jaxbandits.io.columns import Table
-from jaxbandits.io.tables import MissingColumn, read_table
+from jaxbandits.io.tables import header_of, read_table
 from jaxbandits.models.log import Log, renumber
 
 # "none" and "-" are left out: they can name a treatment.
@@ -75,13 +75,9 @@ def read_log(
 
 def time_column(path: Path, others: Sequence[str]) -> str | None:
     """The column whose name says that it holds the time, if there is one beside `others`."""
-    try:
-        read_table(path, [*dict.fromkeys(others), "\0"])
-    except MissingColumn as error:
-        taken = {name.strip().casefold() for name in others}
-        names = {name.casefold(): name for name in error.header if name.casefold() not in taken}
-        return next((names[name] for name in _TIME_NAMES if name in names), None)
-    return None
+    taken = {name.strip().casefold() for name in others}
+    names = {name.casefold(): name for name in header_of(path, others) if name.casefold() not in taken}
+    return next((names[name] for name in _TIME_NAMES if name in names), None)
 
 
 def _labels(table: Table, column: str) -> tuple[np.ndarray, pd.Index]:

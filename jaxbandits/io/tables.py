@@ -65,6 +65,15 @@ def read_table(
         raise ValueError(f"{path} is damaged, or is not a {suffix} file") from None
 
 
+def header_of(source: str | Path | pd.DataFrame, known: Sequence[str]) -> list[str]:
+    """The names in the row that holds the most of `known`, found by asking for a column that cannot exist."""
+    try:
+        read_table(source, [*dict.fromkeys(known), "\0"])
+    except MissingColumn as error:
+        return error.header
+    return []
+
+
 def _from_frame(source: str, frame: pd.DataFrame, columns: list[str]) -> Table:
     if any(name is not None and name not in frame for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)

@@ -1,6 +1,7 @@
 """From logs to models."""
 
 from jaxbandits.learn.continuous import contrastive, contrastive_gain, regression
+from jaxbandits.learn.disease_course import progression
 from jaxbandits.learn.effects import arm_effects
 from jaxbandits.learn.orderings import bradley_terry, ordering_agreement
 from jaxbandits.learn.resampling import resampled
@@ -15,6 +16,7 @@ __all__ = [
     "contrastive",
     "contrastive_gain",
     "ordering_agreement",
+    "progression",
     "regression",
     "resampled",
     "subtypes",
