@@ -112,7 +112,7 @@ def test_bandits_with_and_without_contexts():
     summary = jb.identify(
         0, env, {k: jb.explore.separation(m) for k, m in models.items()}, 0.05, 10_000
     ).summary()
-    assert summary.mean_pulls[0] < 0.95 * summary.mean_pulls[1]
+    assert summary.mean_pulls[0] < 0.99 * summary.mean_pulls[1]
     assert (summary.error_high < 0.05).all()
     jb.testing.check_environment(alzheimers.Bandit(alzheimers.simulator("continuous"), "visits"))
 

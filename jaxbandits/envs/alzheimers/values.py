@@ -96,17 +96,17 @@ LATER_THRESHOLDS = {"CN": (2.0, 8.0), "MCI": (-5.0,), "dementia": (-10.0, -2.0)}
 
 CALIBRATED = {
     # For each variable: baseline intercept, the weights' factor, baseline noise, yearly noise.
-    "TAU": [-0.6, 1.2, 0.8, 0.4],
-    "PTAU": [-0.6, 1.2, 0.8, 0.3],
-    "FDG": [0.4, 1.2, 0.7, 0.3],
-    "AV45": [-0.6, 1.0, 0.7, 0.6],
-    "ADAS13": [-0.4, 1.0, 0.7, 0.4],
-    "MMSE": [-0.2, 1.0],
-    "CDRSB": [-0.2, 1.0],
+    "TAU": [-0.86, 1.289, 0.817, 0.365],
+    "PTAU": [-0.965, 1.415, 0.784, 0.259],
+    "FDG": [0.427, 1.396, 0.699, 0.303],
+    "AV45": [-0.645, 1.052, 0.755, 0.594],
+    "ADAS13": [-0.36, 0.952, 0.673, 0.405],
+    "MMSE": [-0.257, 1.083],
+    "CDRSB": [-0.295, 1.106],
     # ADAS13's yearly drift, and the yearly factor on its weights.
-    "decline": [0.0, 0.2],
+    "decline": [0.094, 0.373],
     # The baseline thresholds, and that from MCI to dementia.
-    "diagnosis": [-1.5, 3.0, 3.0],
+    "diagnosis": [-1.634, 3.05, 3.074],
 }
 
 # ADCB, from Grossberg et al. (2019), in ADAS13 points. Its code has -2.69 for the last.
