@@ -11,7 +11,7 @@ from jaxbandits.models import FittedModel
 def inline(settings: dict[str, Any], folder: Path) -> None:
     """Replace each `model = "path"` by the model's values. The model says whether lower is better."""
     methods = settings.get("method")
-    environment = settings.get("environment")
+    environment: Any = settings.get("environment")
     for table in [environment, *(methods if isinstance(methods, list) else [])]:
         if not isinstance(table, dict) or not isinstance(table.get("model"), str):
             continue

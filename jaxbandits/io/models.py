@@ -39,6 +39,7 @@ Saved = FittedModel | ContinuousModel
 
 def model_bytes(model: Saved) -> bytes:
     header: dict[str, Any] = {"format": FORMAT, "written_by": __version__}
+    arrays: dict[str, Any]
     if isinstance(model, FittedModel) and type(model.model) is LatentModel:
         header |= {"kind": _DISCRETE, "level": model.model.level, "arms": list(model.arms)}
         arrays = _arrays(model.model, _DISCRETE_ARRAYS) | {"orderings": model.orderings}

@@ -117,7 +117,7 @@ def _train_and_check(
 
     carry, _ = lax.scan(step, carry, jax.random.randint(key, (_STEPS_PER_CHECK, _CLASSES + 1), 0, 2**30))
     network = nnx.merge(graph, carry[1], rest, copy=True)
-    first, trained, held = (x[:_CHECKED_CLASSES] for x in data[1:])
+    first, trained, held = (x[:_CHECKED_CLASSES] for x in (data.first, data.trained, data.held))
     queries, asked = data.window(first + trained, held, 0, _CHECKED_VISITS)
     support, given = data.window(first, trained, 0, 4 * _CHECKED_VISITS)
     return carry, _loss(_encoded(network, queries), asked, _encoded(network, support), given, overlap=False)

@@ -88,7 +88,9 @@ class Progression(Module):
     def calibrated(free: dict[str, Any] = values.CALIBRATED) -> "Progression":
         mechanisms = {}
         for name, weights in values.WEIGHTS.items():
-            intercept, factor, noise, yearly_noise = *free[name], *values.SCORE_NOISES.get(name, ())
+            intercept, factor, noise, yearly_noise = list(free[name]) + list(
+                values.SCORE_NOISES.get(name, ())
+            )
             baseline, kept = (
                 {key: factor * w for key, w in weights.items()} | {"one": intercept},
                 values.PERSISTENCE[name],
