@@ -21,6 +21,8 @@ def numpy_loop(name: str, env: jb.envs.ContinuousLatent, model: jb.models.Contin
     counts, sums = np.zeros((2, *means.shape), np.float32)
     squares, best = np.einsum("ai,aj->aij", theta, theta).reshape(len(theta), -1), means.max(axis=1)
     prior, per_visit = np.linalg.inv(model.prior_covariance), np.linalg.inv(model.feature_covariance)
+    own = model.arm_error**2 / 2
+    bias = own.mean() / np.mean(squares @ model.feature_covariance.ravel())
 
     def solve(precision: np.ndarray, information: np.ndarray, weights: np.ndarray) -> np.ndarray:
         matrices = precision + (weights @ squares).reshape(RUNS, dim, dim)
@@ -31,8 +33,8 @@ def numpy_loop(name: str, env: jb.envs.ContinuousLatent, model: jb.models.Contin
         for matrix in env.mixing:
             x = np.maximum(x, 0.2 * x) @ matrix.T
         hidden = x = x - net.centre
-        for weight, bias in zip(net.weights, net.biases, strict=False):
-            hidden = hidden @ weight.T + bias
+        for weight, offset in zip(net.weights, net.biases, strict=False):
+            hidden = hidden @ weight.T + offset
             hidden = np.maximum(hidden, 0.2 * hidden)
         features += (x @ net.linear.T + hidden @ net.weights[-1].T - features) / t
         if name == "CPG":
@@ -40,11 +42,13 @@ def numpy_loop(name: str, env: jb.envs.ContinuousLatent, model: jb.models.Contin
         elif name == "FPG":
             scores = solve(np.eye(dim, dtype=np.float32), features + sums @ theta / t, counts / t)
         else:
-            scale, error = 1 / (model.noise**2 + counts * model.arm_error**2), model.arm_error
-            information = prior @ model.prior_mean + t * features @ per_visit + (scale * sums) @ theta
-            left = scale * model.noise**2
-            scores = left * solve(prior + t * per_visit, information, scale * counts)
-            scores += scale * error**2 * sums + 1.5 * error * np.sqrt(left)
+            visits, scale = 1 / (1 / t + bias), 1 / (model.noise**2 + counts * own)
+            information = prior @ model.prior_mean + visits * features @ per_visit + (scale * sums) @ theta
+            doubt, weights = scale * model.noise**2, scale * counts
+            lasting = np.linalg.inv(per_visit + bias * (weights @ squares).reshape(RUNS, dim, dim))
+            unsure = np.sqrt(doubt**2 * bias * (lasting.reshape(RUNS, -1) @ squares.T) + own * doubt)
+            scores = doubt * solve(prior + visits * per_visit, information, weights) + scale * own * sums
+            scores += 2.5 * (1 - 0.7 * (t - 1) / HORIZON) * unsure
         arm = (scores + model.intercepts).argmax(axis=1)
         counts[every, arm] += 1
         sums[every, arm] += means[every, arm] + env.noise * normal(RUNS) - model.intercepts[arm]

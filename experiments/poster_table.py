@@ -58,6 +58,6 @@ def run(quick: bool) -> Output:
     figure, axes = panels(2, sharey=True)
     for score, ax in zip(("correlation", "r_squared"), axes, strict=True):
         scores[score, "mean"].unstack().plot.bar(
-            ax=ax, ylim=(0.7, 1), title=score.replace("r_squared", "R²"), rot=0
+            ax=ax, ylim=(0.7, 1), title=score.replace("r_squared", "R²"), rot=0, legend=ax is axes[0]
         )
     return Output(scores.set_axis(scores.columns.map("_".join), axis=1).reset_index(), figure)

@@ -17,6 +17,7 @@ class Visits(NamedTuple):
 
     stats: ArmStats
     features: Array
+    horizon: Array | None
 
 
 class _ContinuousAgent(Agent):
@@ -34,7 +35,8 @@ class _ContinuousAgent(Agent):
         if spec.context is None:
             raise ValueError(f"{type(self).__name__} needs an environment with contexts")
         checks.shape("the context", spec.context, (self.model.context_dim,))
-        return Visits(ArmStats.empty(spec.arms), jnp.zeros(self.model.theta.shape[1]))
+        horizon = None if spec.horizon is None else jnp.asarray(spec.horizon, float)
+        return Visits(ArmStats.empty(spec.arms), jnp.zeros(self.model.theta.shape[1]), horizon)
 
     def _mean_features(self, state: Visits, context: Array) -> Array:
         """z̄, with this visit included."""
@@ -58,7 +60,7 @@ class _ContinuousAgent(Agent):
         ), covariance
 
     def update(self, state: Visits, context: Array, arm: Array, reward: Array) -> Visits:
-        return Visits(state.stats.add(arm, reward), self._mean_features(state, context))
+        return Visits(state.stats.add(arm, reward), self._mean_features(state, context), state.horizon)
 
     def observed(self, state: Visits) -> ArmStats:
         return state.stats
@@ -121,15 +123,18 @@ class FPGThompson(_ContinuousAgent, broadcasts=True):
 class Posterior(_ContinuousAgent, broadcasts=True):
     """The exact Gaussian posterior of the state and of the model's error on each arm. Try this one first.
 
-    It plays the highest posterior mean plus a bonus. Unlike FPG it does not depend on the features'
-    affine coordinates, and it corrects an arm that the model gets wrong.
+    Half of the model's error variance is taken to be a lasting bias in the patient's features, which all
+    arms share, and half to be each arm's own. The agent plays the highest posterior mean plus a bonus on
+    the part of that error that rewards have not yet settled. Unlike FPG it does not depend on the
+    features' affine coordinates. The split and the bonus are heuristics.
 
     Attributes:
-        bonus: How many standard deviations of an arm's own remaining error to add. 0 is greedy.
+        bonus: In standard deviations; 0 is greedy. It falls to 30% of this by the horizon, and is 65% of
+            it throughout if there is none.
         sampling: Whether to play the best arm of a posterior draw instead.
     """
 
-    bonus: Param = 1.5
+    bonus: Param = 2.5
     sampling: bool = static(default=False)
 
     def __post_init__(self) -> None:
@@ -137,24 +142,31 @@ class Posterior(_ContinuousAgent, broadcasts=True):
         self.bonus = checks.nonnegative("bonus", self.bonus)
 
     def prepare(self) -> "Posterior":
-        return self._with(
-            _precisions=(inverse(self.model.prior_covariance), inverse(self.model.feature_covariance))
-        )
+        model = self.model
+        per_visit = jnp.mean(jnp.sum(apply(model.theta, model.feature_covariance) * model.theta, axis=1))
+        bias = jnp.mean(model.arm_error**2) / 2 / per_visit  # in units of one visit's noise variance
+        return self._with(_shared=(inverse(model.prior_covariance), inverse(model.feature_covariance), bias))
 
     def select(self, state: Visits, context: Array, stream: Stream) -> Array:
         model, stats, features = self.model, state.stats, self._mean_features(state, context)
-        prior, per_visit = vars(self if "_precisions" in vars(self) else self.prepare())["_precisions"]
-        visits = stats.pulls + 1.0
+        prior, per_visit, bias = vars(self if "_shared" in vars(self) else self.prepare())["_shared"]
+        visits, own = 1 / (1 / (stats.pulls + 1.0) + bias), model.arm_error**2 / 2
         information = dot(prior, model.prior_mean[None], 1) + visits * dot(per_visit, features[None], 1)
-        weights = once(stats.counts / (model.noise**2 + stats.counts * model.arm_error**2))
-        targets = weights * (stats.means - model.intercepts)
+        weights = once(stats.counts / (model.noise**2 + stats.counts * own))
+        targets, doubt = weights * (stats.means - model.intercepts), jnp.maximum(1 - weights * own, 0)
         latent, covariance = self._solve(prior + visits * per_visit, information, weights, targets)
         if self.sampling:
             latent = latent + _correlated(covariance, stream.fork(0).normal(len(latent)))
-        predicted, trust = self._means(latent), weights * model.arm_error**2
-        deviations = stream.normal(len(weights)) if self.sampling else self.bonus
-        unsure = model.arm_error * jnp.sqrt(jnp.maximum(1 - trust, 0))
-        return argmax(once(predicted + trust * (stats.means - predicted) + deviations * unsure), stream)
+            extra = stream.normal(len(weights)) * jnp.sqrt(own * doubt)
+        else:
+            # More contexts settle the rest for nothing, so it earns no bonus.
+            _, lasting = self._solve(per_visit, information, bias * weights, targets)
+            shared = bias * apply(_squares(model.theta), lasting.reshape(-1, *lasting.shape[2:]))
+            elapsed = 0.5 if state.horizon is None else jnp.minimum(stats.pulls / state.horizon, 1)
+            extra = (
+                self.bonus * (1 - 0.7 * elapsed) * jnp.sqrt(jnp.maximum(doubt**2 * shared + own * doubt, 0))
+            )
+        return argmax(once(stats.means + doubt * (self._means(latent) - stats.means) + extra), stream)
 
 
 def _correlated(covariance: Array, normals: Array) -> Array:

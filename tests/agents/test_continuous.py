@@ -25,13 +25,17 @@ def history(agent, seed, steps=6):
 
 
 def joint_posterior(features, arms, rewards):
-    """The arms' means and covariance, and the errors' variances given z, by one regression."""
-    means_of = np.hstack([MODEL.theta, np.eye(4)])
-    prior = linalg.block_diag(np.eye(3) * (1 + len(features) / 4), np.diag(MODEL.arm_error**-2.0))
-    precision = prior + means_of[arms].T @ means_of[arms] / 0.25
-    information = np.r_[0.3 + features.sum(axis=0) / 4, np.zeros(4)] + means_of[arms].T @ rewards / 0.25
+    """The arms' means and covariance, and their variances if contexts left only the bias, by regression."""
+    means_of, own = np.hstack([MODEL.theta, np.eye(4)]), MODEL.arm_error**2 / 2
+    seen, bias = means_of[arms].T @ means_of[arms] / 0.25, own.mean()
+    spread = 4 / len(features) + bias
+    precision = linalg.block_diag(np.eye(3) * (1 + 1 / spread), np.diag(1 / own)) + seen
+    information = np.r_[0.3 + features.mean(axis=0) / spread, np.zeros(4)] + means_of[arms].T @ rewards / 0.25
     covariance = means_of @ np.linalg.inv(precision)
-    return covariance @ information + MODEL.intercepts, covariance @ means_of.T, 1 / np.diag(precision)[3:]
+    lasting = (
+        means_of @ np.linalg.inv(linalg.block_diag(np.eye(3) / bias, np.diag(1 / own)) + seen) @ means_of.T
+    )
+    return covariance @ information + MODEL.intercepts, covariance @ means_of.T, np.diag(lasting)
 
 
 def least_squares(features, arms, rewards, weight):
@@ -50,7 +54,7 @@ def least_squares(features, arms, rewards, weight):
         (jb.agents.FPG(MODEL, "poster"), lambda *seen: least_squares(*seen, 1)),
         (
             jb.agents.Posterior(MODEL),
-            lambda *seen: joint_posterior(*seen)[0] + 1.5 * joint_posterior(*seen)[2] ** 0.5,
+            lambda *seen: joint_posterior(*seen)[0] + 1.625 * joint_posterior(*seen)[2] ** 0.5,
         ),
     ],
 )
