@@ -55,7 +55,7 @@ def read_cohort(source: str | Path | pd.DataFrame, columns: Mapping[str, str] | 
             time, and some measures. By default, whichever of ADNIMERGE's columns are there.
     """
     if columns is None:
-        header = {name.casefold().replace(".", "_"): name for name in header_of(source, ["RID"])}
+        header = {re.sub("[. ]", "_", name.casefold()): name for name in header_of(source, ["RID"])}
         columns = {
             ours: header[theirs.casefold()]
             for ours, theirs in _ADNIMERGE.items()

@@ -157,9 +157,7 @@ def _read_columns(path: Path, delimiter: str, skipped: int, places: list[int], p
         "keep_default_na": False,
     }
     types = (
-        dict.fromkeys(range(width), "S1")
-        | dict.fromkeys(places, "category")
-        | dict.fromkeys(plain, "float64")
+        dict.fromkeys(range(width), "S1") | dict.fromkeys(places, "object") | dict.fromkeys(plain, "float64")
     )
     missing = {place: ["", "NA"] for place in plain}
     parts, rows = [], 0
@@ -171,15 +169,17 @@ def _read_columns(path: Path, delimiter: str, skipped: int, places: list[int], p
     ):
         for chunk in chunks:
             _check_rows(path, rows := rows + len(chunk))
-            parts.append([chunk[place].array for place in places])
+            parts.append([chunk[x].to_numpy() if x in plain else _categories(chunk[x]) for x in places])
     if not rows:
         raise ValueError(f"{path} has a header but no rows")
-    joins = [np.concatenate if place in plain else _join_texts for place in places]
+    joins = [np.concatenate if place in plain else pd.api.types.union_categoricals for place in places]
     return [join(pieces) for join, pieces in zip(joins, zip(*parts, strict=True), strict=True)]
 
 
-def _join_texts(pieces: Sequence[pd.Categorical]) -> pd.Categorical:
-    return pd.api.types.union_categoricals([x.rename_categories(x.categories.astype(object)) for x in pieces])
+def _categories(texts: pd.Series) -> pd.Categorical:
+    """Not `dtype="category"`, with which pandas turns a column such as 007, 1.200 into numbers."""
+    codes, distinct = pd.factorize(texts.to_numpy())
+    return pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object))
 
 
 def _check_rows(path: Path, rows: int) -> None:

@@ -125,7 +125,8 @@ def _train_and_check(
 
 def train(network: nnx.Module, data: Histories, steps: int, key: Array) -> nnx.Module:
     """A trained copy of `network`, as it was when it did best on the held-out visits."""
-    graph, parameters, rest = nnx.split(network, nnx.Param, ...)
+    graph, parameters, *others = nnx.split(network, nnx.Param, ...)
+    rest = others[0]
     carry, data = (parameters, parameters, _optimizer(steps).init(parameters)), jax.device_put(data)
     best, least, since, checks = parameters, np.inf, 0, -(-steps // _STEPS_PER_CHECK)
     with progress_bar("training", checks) as show:

@@ -43,6 +43,7 @@ def test_saved_forms_give_the_clean_result(tmp_path, content):
         ("name,mean\na,0,5,6\n", "cells"),
         ('name,mean\n"a,1\nb,2\n', "unclosed quote"),
         ('name,mean\na,"1,234"\n', "decimal or a thousands"),
+        ("name;mean\na;1.200\nb;45\n", "decimal or a thousands"),
         ("name;mean\na;1.234\n", "decimal or a thousands"),
         ("name;mean\na;1,5\nb;2.5\n", "decimal comma"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -51,3 +52,8 @@ def test_saved_forms_give_the_clean_result(tmp_path, content):
 def test_unclear_files_name_the_cause(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, content)
+
+
+def test_a_column_of_digits_keeps_its_text(tmp_path):
+    labels, means = read(tmp_path, "name;mean\n007;1.200\n7;2.000.000\n7.0;3\n")
+    assert (labels, means.tolist()) == (["007", "7", "7.0"], [1200, 2e6, 3])
