@@ -4,10 +4,10 @@ import functools
 import math
 import os
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxbandits.core import Agent, Environment, PyTree, Stream
 from jaxbandits.run.lane import start
@@ -26,9 +26,14 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def tuned(function: Callable, **options: Any) -> Any:
-    """`jax.jit` with the compiler options of the runners. It cannot be nested in another `jit`."""
-    return jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu() else None, **options)
+def compile_step(advance: Callable, *arguments: PyTree) -> Callable:
+    """`advance`, compiled for arguments of these shapes with the runners' options."""
+    return jax.jit(advance, compiler_options=_CPU_OPTIONS if on_cpu() else None).lower(*arguments).compile()
+
+
+def blank(tile: PyTree) -> PyTree:
+    """Zeros of a tile's shapes, on the device."""
+    return jax.device_put(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), tile))
 
 
 def shapes(tree: PyTree) -> tuple:

@@ -40,9 +40,9 @@ def compile_program(signature: tuple, traced: bool) -> Program:
     env, agent, stream, checkpoints = programs.abstract(signature)
     width = programs.tile_width(env, agent, stream, _CPU_BYTES, _CPU_LANES)
     tile = jax.eval_shape(functools.partial(_fresh, width=width), env, agent, stream, 0, 1)
-    advance = programs.tuned(functools.partial(_advance, traced=traced))
-    compiled = advance.lower(env, agent, stream, checkpoints, tile, np.zeros(3, np.int32)).compile()
-    return Program(compiled, jax.device_put(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), tile)), width)
+    advance, order = functools.partial(_advance, traced=traced), np.zeros(3, np.int32)
+    compiled = programs.compile_step(advance, env, agent, stream, checkpoints, tile, order)
+    return Program(compiled, programs.blank(tile), width)
 
 
 def _fresh(env: Environment, agent: Agent, stream: Stream, first: Array, horizon: Array, width: int) -> Tile:

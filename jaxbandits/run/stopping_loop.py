@@ -92,12 +92,10 @@ def compile_program(signature: tuple, traced: bool) -> Program:
     tile = jax.eval_shape(_fresh, env, explorer, stream, levels, runs, 1)
     row_bytes = programs.size_in_bytes(tile.marks) // width + 8 * env.arms
     capacity = width * int(np.clip(_BUFFER_BYTES // (row_bytes * width), 2, 32))
-    advance = programs.tuned(functools.partial(_advance, capacity=capacity, traced=traced))
-    compiled = advance.lower(
-        env, explorer, stream, levels, tile, np.zeros(len(Order._fields), np.int32)
-    ).compile()
-    blank = jax.device_put(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), tile))
-    return Program(compiled, blank, width, capacity)
+    advance = functools.partial(_advance, capacity=capacity, traced=traced)
+    order = np.zeros(len(Order._fields), np.int32)
+    compiled = programs.compile_step(advance, env, explorer, stream, levels, tile, order)
+    return Program(compiled, programs.blank(tile), width, capacity)
 
 
 def _fresh(
