@@ -4,19 +4,25 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from jaxbandits import agents, bounds, envs, explore, families, models, solvers
-from jaxbandits.core import Agent, Environment, Explorer, Module, Spec, Stream, Verdict, static
+from jaxbandits.core import Agent, Environment, Explorer, Module, Policy, Spec, Stream, Verdict, static
 from jaxbandits.models import LatentModel, Log
 from jaxbandits.run import (
     Budgets,
+    Calibration,
     Comparison,
+    Gradient,
     Identification,
     Simulation,
     Trace,
+    Tuning,
+    calibrate,
     collect,
     fixed_budget,
+    gradient,
     identify,
     rollout,
     simulate,
+    tune,
 )
 
 if TYPE_CHECKING:
@@ -31,25 +37,31 @@ __version__ = "0.1.0"
 __all__ = [
     "Agent",
     "Budgets",
+    "Calibration",
     "Comparison",
     "Environment",
     "Explorer",
+    "Gradient",
     "Identification",
     "LatentModel",
     "Log",
     "Module",
+    "Policy",
     "Simulation",
     "Spec",
     "Stream",
     "Trace",
+    "Tuning",
     "Verdict",
     "agents",
     "bounds",
+    "calibrate",
     "collect",
     "envs",
     "explore",
     "families",
     "fixed_budget",
+    "gradient",
     "identify",
     "learn",
     "load_model",
@@ -64,6 +76,7 @@ __all__ = [
     "solvers",
     "static",
     "testing",
+    "tune",
 ]
 
 _FUNCTIONS = {

@@ -70,6 +70,14 @@ def pulls(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return _legend(ax, entries + [(artist, note) for note, artist in notes.items()])
 
 
+def tuning(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The mean regret or pulls at each step of `tune`."""
+    ax, cost = _axes(ax), table.columns[1]
+    ax.plot(table.step, table[cost])
+    ax.set(xlabel="gradient step", ylabel=cost.replace("_", " "))
+    return ax
+
+
 def states(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each arm's effect in each state of a fitted model, with the arms sorted by their average effect."""
     ax, entries = _axes(ax), []

@@ -63,3 +63,25 @@ def test_gradients_match_finite_differences(float64, make, epsilon):
         [(both(means + h) - both(means - h)) / (2 * step) for h in step * np.eye(3)], axis=1
     )
     np.testing.assert_allclose(jax.jacrev(both)(means), differences, rtol=5e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("make", "values"),
+    [
+        (jb.envs.Gaussian, {"means": [0.3, 0.6, 0.45], "noise": [1.0, 1.0, 1.0]}),
+        (lambda counts: jb.envs.Categorical([0, 1, 3], counts), {"counts": [[5.0, 3, 2], [2, 3, 5]]}),
+        (
+            lambda **x: jb.envs.Latent(jb.LatentModel(**x)),
+            {"means": [[1, 0.6, 0.1], [0.7, 0.95, 0.2], [0.65, 0.5, 1]], "noise": [1.0, 0.8, 1.3]},
+        ),
+    ],
+)
+def test_sensitivities_match_finite_differences(float64, make, values):
+    found = jb.bounds.sensitivity(make(**values), 0.05)
+    assert set(found) == set(values)
+    for name, value in values.items():
+        direction = np.random.default_rng(0).normal(size=np.shape(value)) * 1e-3
+        high, low = (
+            jb.bounds.lower_bound(make(**values | {name: value + s * direction}), 0.05) for s in (1, -1)
+        )
+        assert np.sum(found[name] * direction) == pytest.approx(float(high - low) / 2, rel=0.01)

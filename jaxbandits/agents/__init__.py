@@ -4,6 +4,7 @@ from jaxbandits.agents.classic import KLUCB, UCB, EpsilonGreedy, IndexAgent, Tho
 from jaxbandits.agents.continuous import CPG, FPG, FPGThompson, Posterior
 from jaxbandits.agents.latent import LatentThompson, LatentUCB
 from jaxbandits.agents.linear import ContextPolicy, LinearThompson, LinUCB
+from jaxbandits.agents.policies import Exp3, NetworkPolicy, SoftElim, Softmax
 from jaxbandits.agents.preference import PreferenceThompson, TopArmThompson
 
 __all__ = [
@@ -13,14 +14,18 @@ __all__ = [
     "UCB",
     "ContextPolicy",
     "EpsilonGreedy",
+    "Exp3",
     "FPGThompson",
     "IndexAgent",
     "LatentThompson",
     "LatentUCB",
     "LinUCB",
     "LinearThompson",
+    "NetworkPolicy",
     "Posterior",
     "PreferenceThompson",
+    "SoftElim",
+    "Softmax",
     "Thompson",
     "TopArmThompson",
     "Uniform",

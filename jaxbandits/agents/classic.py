@@ -4,29 +4,21 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxbandits.beliefs import ArmStats
-from jaxbandits.core import Agent, Param, PyTree, Spec, Stream, argmax, checks, once
+from jaxbandits.beliefs.arm_stats import StatsAgent
+from jaxbandits.core import Param, PyTree, Spec, Stream, argmax, checks, once
 from jaxbandits.core.arms import larger
 from jaxbandits.families import Bernoulli, Family
 from jaxbandits.families.base import check_family
 
 
-class IndexAgent(Agent):
+class IndexAgent(StatsAgent):
     """An agent that plays the arm with the highest `index`, and breaks ties at random."""
 
     def index(self, stats: ArmStats, stream: Stream) -> Array:
         raise NotImplementedError(f"{type(self).__name__} must define `index`")
 
-    def init(self, spec: Spec) -> ArmStats:
-        return ArmStats.empty(spec.arms)
-
     def select(self, state: ArmStats, context: PyTree, stream: Stream) -> Array:
         return argmax(self.index(state, stream), stream)
-
-    def update(self, state: ArmStats, context: PyTree, arm: Array, reward: Array) -> ArmStats:
-        return state.add(arm, reward)
-
-    def observed(self, state: ArmStats) -> ArmStats:
-        return state
 
 
 class UCB(IndexAgent, broadcasts=True):

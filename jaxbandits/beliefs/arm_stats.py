@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxbandits.core import once, put, take
+from jaxbandits.core import Agent, PyTree, Spec, once, put, take
 from jaxbandits.core.arms import larger, total
 
 
@@ -56,3 +56,16 @@ class ArmStats(NamedTuple):
         change = once((means - self.means - self.residues) * (counts / larger(merged, 1)) + self.residues)
         moved = self.means + change
         return ArmStats(self.pulls + total(counts), merged, moved, change - (moved - self.means))
+
+
+class StatsAgent(Agent):
+    """An agent whose whole state is its `ArmStats`."""
+
+    def init(self, spec: Spec) -> ArmStats:
+        return ArmStats.empty(spec.arms)
+
+    def update(self, state: ArmStats, context: PyTree, arm: Array, reward: Array) -> ArmStats:
+        return state.add(arm, reward)
+
+    def observed(self, state: ArmStats) -> ArmStats:
+        return state

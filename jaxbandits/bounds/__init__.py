@@ -6,6 +6,7 @@ from jaxbandits.bounds.general import (
     confidence_level,
     lower_bound,
     optimal_allocation,
+    sensitivity,
 )
 from jaxbandits.bounds.latent import latent_lower_bound
 
@@ -16,4 +17,5 @@ __all__ = [
     "latent_lower_bound",
     "lower_bound",
     "optimal_allocation",
+    "sensitivity",
 ]

@@ -2,7 +2,7 @@
 
 from jaxbandits.core.arms import argmax, once, one_hot, put, take
 from jaxbandits.core.module import Module, Param, PyTree, static
-from jaxbandits.core.protocols import Agent, Environment, Explorer, Optimum, Spec, Verdict
+from jaxbandits.core.protocols import Agent, Environment, Explorer, Optimum, Policy, Spec, Verdict
 from jaxbandits.core.random import Stream
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Module",
     "Optimum",
     "Param",
+    "Policy",
     "PyTree",
     "Spec",
     "Stream",

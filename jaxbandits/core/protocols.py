@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from jax import Array
 
+from jaxbandits.core.arms import draw_log
 from jaxbandits.core.module import Module, Param, PyTree, static
 from jaxbandits.core.random import Stream
 
@@ -107,6 +108,20 @@ class Agent(Module):
         return None
 
 
+class Policy(Agent):
+    """An agent that draws its arm from probabilities that are smooth in its parameters.
+
+    `logits` and `update` must be continuous in the parameters, or its gradient is biased.
+    """
+
+    def logits(self, state: Any, context: PyTree) -> Array:
+        """Each arm's log probability, up to a constant."""
+        raise NotImplementedError(f"{type(self).__name__} must define `logits`")
+
+    def select(self, state: Any, context: PyTree, stream: Stream) -> Array:
+        return draw_log(self.logits(state, context), stream.uniform())
+
+
 class Verdict(NamedTuple):
     """The arm to recommend, and the evidence for it: a run stops once evidence ≥ log(1/δ)."""
 
@@ -130,6 +145,6 @@ class Explorer(Agent):
         """Whether runs tend to take hundreds of steps rather than thousands. Short ones suit wider tiles."""
         return False
 
-    def aimed_at(self, level: float) -> Self | None:
-        """This explorer for `level` = log(1/δ), or None if its sampling does not depend on δ."""
+    def aimed_at(self, level: float) -> "Explorer | None":
+        """This explorer for `level` = log(1/δ), or None if nothing in it depends on δ."""
         return None

@@ -13,11 +13,13 @@ from jaxbandits.explore.latent_recipes import (
     separation,
 )
 from jaxbandits.explore.recipes import lucb, top_two, top_two_thompson, track_and_stop, uniform
+from jaxbandits.explore.wrapped import Calibrated
 
 __all__ = [
     "BatchRule",
     "Batched",
     "BestArm",
+    "Calibrated",
     "LatentRule",
     "LatentSearch",
     "SamplingRule",

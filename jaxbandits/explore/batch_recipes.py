@@ -17,7 +17,7 @@ def sbc(
 ) -> Batched:
     """Sparse Batch Configurations (Mwai et al. 2025): the batch that best pays off C-tracking's deficits."""
     rule = batch_rules.SparseGreedy(batch_size, max_switches)
-    return Batched(BestArm(family, sampling.CTracking(rule.batch_size), threshold, epsilon), rule)
+    return Batched(BestArm(family, sampling.CTracking(), threshold, epsilon), rule)
 
 
 def spb(
@@ -25,7 +25,7 @@ def spb(
 ) -> Batched:
     """Sparse-Projected Batches (Mwai et al. 2025): a batch in proportion to the largest deficits."""
     rule = batch_rules.SparseProportional(batch_size, max_switches)
-    return Batched(BestArm(family, sampling.CTracking(rule.batch_size), threshold, epsilon), rule)
+    return Batched(BestArm(family, sampling.CTracking(), threshold, epsilon), rule)
 
 
 def batched_top_two(

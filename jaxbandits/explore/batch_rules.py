@@ -8,6 +8,7 @@ from jaxbandits.core import Explorer, Param, PyTree, Stream, argmax, checks, onc
 from jaxbandits.core.arms import larger, lowest, priorities, total
 from jaxbandits.explore.batched import BatchRule, whole_leaf
 from jaxbandits.explore.best_arm import BestArm, Search
+from jaxbandits.explore.sampling import CTracking
 from jaxbandits.solvers.rounding import Ranking, in_order, largest_remainders, levelled
 
 
@@ -26,6 +27,9 @@ class _SwitchLimited(BatchRule):
 
 class _Tracking(_SwitchLimited):
     """Shares the batch among the arms with the largest C-tracking deficits."""
+
+    def suited(self, explorer: BestArm) -> BestArm:
+        return explorer._with(rule=CTracking(self.batch_size))
 
     def shares(self, deficits: Ranking, chosen: Array) -> Array:
         raise NotImplementedError

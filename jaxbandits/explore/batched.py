@@ -26,6 +26,10 @@ class BatchRule(Module):
     def plan(self, explorer: Any, state: Any, context: PyTree, stream: Stream) -> Array:
         raise NotImplementedError(f"{type(self).__name__} must define `plan`")
 
+    def suited(self, explorer: Any) -> Any:
+        """`explorer`, with whatever in it must follow this rule's parameters."""
+        return explorer
+
     def length(self, stats: ArmStats, arm: Array) -> Array:
         """The size of a batch that starts from `stats` and holds `arm`."""
         return self.batch_size
@@ -59,6 +63,7 @@ class Batched(BatchExplorer, broadcasts=True):
             raise TypeError(
                 f"explorer must be an unbatched Explorer with `absorb`, got {self.explorer!r:.60}"
             )
+        self.explorer = self.rule.suited(self.explorer)
 
     @property
     def family(self) -> Any:

@@ -20,10 +20,11 @@ class LatentRule(Module):
         raise NotImplementedError(f"{type(self).__name__} must define `select`")
 
 
-def per_patient(posterior: StatePosterior) -> Verdict:
+def per_patient(posterior: StatePosterior, slack: Array | None = None) -> Verdict:
     """Proven for every state and context: Σ_s p(s|x)·L_s / L_s' is a martingale under each rival s'."""
     arm = posterior.best_arm(first_highest(posterior.log_likelihood))
-    rival = highest(jnp.where(posterior.rivals(arm), posterior.log_likelihood, -jnp.inf))
+    likelihood = posterior.log_likelihood if slack is None else posterior.log_likelihood - slack
+    rival = highest(jnp.where(posterior.rivals(arm), likelihood, -jnp.inf))
     return Verdict(arm, posterior.log_evidence - rival)
 
 
@@ -35,9 +36,6 @@ def over_population(posterior: StatePosterior) -> Verdict:
     return Verdict(arm, posterior.log_evidence - wrong)
 
 
-GUARANTEES = {"patient": per_patient, "population": over_population}
-
-
 class LatentSearch(LatentAgent, Explorer, broadcasts=True):
     """Finds a patient's best arm by telling the states of a model apart. Guarantees assume that model.
 
@@ -47,16 +45,22 @@ class LatentSearch(LatentAgent, Explorer, broadcasts=True):
         guarantee: "patient" keeps the error under δ in every state. "population" keeps only its average
             under δ, and can fail rare states far more often.
         epsilon: How far below the best an acceptable arm may be.
+        slack: (states,): less evidence rules each state out, which voids the proof. `jb.calibrate` sets it.
     """
 
     rule: LatentRule
     guarantee: str = static(default="patient")
     epsilon: Param = 0.0
+    slack: Param = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.one_of("guarantee", self.guarantee, GUARANTEES)
+        checks.one_of("guarantee", self.guarantee, ("patient", "population"))
         self.epsilon = checks.nonnegative("epsilon", self.epsilon)
+        if self.slack is not None:
+            checks.one_of("with slack, guarantee", self.guarantee, ["patient"])
+            self.slack = checks.real("slack", self.slack, 1)
+            checks.shape("slack", self.slack, (self.model.states,))
 
     @property
     def tolerance(self) -> Param:
@@ -74,4 +78,7 @@ class LatentSearch(LatentAgent, Explorer, broadcasts=True):
         return self.rule.select(self.posterior(state), stream)
 
     def verdict(self, state: LatentState, context: PyTree, stream: Stream) -> Verdict:
-        return GUARANTEES[self.guarantee](self.posterior(state))
+        posterior = self.posterior(state)
+        return (
+            per_patient(posterior, self.slack) if self.guarantee == "patient" else over_population(posterior)
+        )

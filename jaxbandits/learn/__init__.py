@@ -12,6 +12,7 @@ from jaxbandits.learn.verdict import Gain
 
 if TYPE_CHECKING:
     from jaxbandits.learn.continuous import contrastive, contrastive_gain, regression
+    from jaxbandits.learn.policy import policy_network
 
 __all__ = [
     "Gain",
@@ -21,15 +22,20 @@ __all__ = [
     "contrastive",
     "contrastive_gain",
     "ordering_agreement",
+    "policy_network",
     "progression",
     "regression",
     "resampled",
     "subtypes",
 ]
 
+_NEED_FLAX = dict.fromkeys(("contrastive", "contrastive_gain", "regression"), "continuous") | {
+    "policy_network": "policy"
+}
+
 
 def __getattr__(name: str) -> Any:
     """Flax is imported on first use."""
-    if name in ("contrastive", "contrastive_gain", "regression"):
-        return getattr(importlib.import_module("jaxbandits.learn.continuous"), name)
+    if name in _NEED_FLAX:
+        return getattr(importlib.import_module(f"jaxbandits.learn.{_NEED_FLAX[name]}"), name)
     raise AttributeError(f"module 'jaxbandits.learn' has no attribute {name!r}")

@@ -12,7 +12,7 @@ from jaxbandits.learn.mixture import Mixture, memberships
 from jaxbandits.models import LatentModel
 from jaxbandits.models.log import Log
 from jaxbandits.run import identify
-from jaxbandits.run.intervals import mean_interval
+from jaxbandits.run.intervals import Mean
 
 DELTA, MAX_PULLS = 0.05, 200
 LEAST_SUBJECTS = 10
@@ -45,7 +45,7 @@ class Gain(NamedTuple):
         """From each subject's own gain."""
         if len(gains) < LEAST_SUBJECTS:
             return Gain(np.nan, np.nan, np.nan, len(gains))
-        low, high = mean_interval(gains.mean(), gains.var() * len(gains), len(gains))
+        low, high = Mean.of(gains).interval
         return Gain(float(gains.mean()), float(low), float(high), len(gains))
 
     @staticmethod

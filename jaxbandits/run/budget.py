@@ -2,14 +2,13 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from jaxbandits import explore, families
-from jaxbandits.core import Environment, Explorer, Param, PyTree, Spec, Stream, Verdict, checks
+from jaxbandits.core import Environment, Explorer, Param, Stream, checks
+from jaxbandits.explore.wrapped import Counting
 from jaxbandits.run.identification import describe
 from jaxbandits.run.identify import MAX_DELTAS, Request, search
 from jaxbandits.run.results import Comparison, compare
@@ -58,7 +57,7 @@ def fixed_budget(
 
     def play(explorer: Explorer, label: str) -> Budgets:
         record, _ = search(
-            Stream.of(key), env, _Counting(explorer, epsilon), budgets.astype(float), request, label
+            Stream.of(key), env, Counting(explorer, epsilon), budgets.astype(float), request, label
         )
         return Budgets(request.runs, record, budgets)
 
@@ -79,7 +78,7 @@ class Budgets(Searches):
         """A row for each budget: the chance of a correct recommendation, with its exact 95% interval."""
         import pandas as pd
 
-        rows = pd.DataFrame([describe(self._pooled, column, np.nan) for column in range(len(self.visits))])
+        rows = pd.DataFrame(describe(self._pooled))
         chance = {
             "success": 1 - rows.error_rate,
             "success_low": 1 - rows.error_high,
@@ -89,32 +88,3 @@ class Budgets(Searches):
 
     def __repr__(self) -> str:
         return f"Budgets(runs={self.runs}, visits={self.visits.tolist()})"
-
-
-class _Counting(Explorer, broadcasts=True):
-    """An explorer whose evidence is its number of pulls, so that each budget is a level to reach."""
-
-    explorer: Explorer
-    epsilon: Param
-
-    @property
-    def tolerance(self) -> Param:
-        return self.epsilon
-
-    def prepare(self) -> Self:
-        return self._with(explorer=self.explorer.prepare())
-
-    def init(self, spec: Spec) -> PyTree:
-        return self.explorer.init(spec)
-
-    def select(self, state: Any, context: PyTree, stream: Stream) -> Array:
-        return self.explorer.select(state, context, stream)
-
-    def update(self, state: Any, context: PyTree, arm: Array, reward: Array) -> PyTree:
-        return self.explorer.update(state, context, arm, reward)
-
-    def verdict(self, state: Any, context: PyTree, stream: Stream) -> Verdict:
-        return Verdict(self.explorer.verdict(state, context, stream).arm, jnp.asarray(stream.step, float))
-
-    def observed(self, state: Any) -> PyTree:
-        return self.explorer.observed(state)

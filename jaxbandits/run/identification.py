@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxbandits import bounds
 from jaxbandits.core import Environment, Param, Stream
-from jaxbandits.run.intervals import mean_interval, rate_interval
+from jaxbandits.run.intervals import Mean, rate_interval
 from jaxbandits.run.lane import INSTANCE, Trace
 from jaxbandits.run.searches import Searches
 from jaxbandits.run.stopping_loop import CORRECT, FAILED, STOPPED
@@ -70,15 +70,11 @@ class Identification(Searches):
                 f"by_state needs an environment with latent states, not {type(self._env).__name__}"
             )
         states = sorted(groups)  # type: ignore[type-var]
-        return pd.DataFrame(
-            [{"state": s} | row for s in states for row in self._table(groups[s], self._bounds[s])]
-        )
+        tables = [pd.DataFrame({"state": s} | self._table(groups[s], self._bounds[s])) for s in states]
+        return pd.concat(tables, ignore_index=True)
 
-    def _table(self, group: Group, bound: np.ndarray) -> list[dict[str, Any]]:
-        return [
-            {"delta": delta} | describe(group, column, bound[column])
-            for column, delta in enumerate(self.delta)
-        ]
+    def _table(self, group: Group, bound: np.ndarray) -> dict[str, Any]:
+        return {"delta": self.delta} | describe(group, bound)
 
     def __repr__(self) -> str:
         return f"Identification(runs={self.runs}, deltas={len(self.delta)})"
@@ -92,31 +88,38 @@ def _instance_bounds(env: Environment, stream: Stream, runs: Param, level: Param
     return jax.lax.map(jax.vmap(bound), runs)
 
 
-def describe(group: Group, column: int, bound: float) -> dict[str, Any]:
-    """One row of a summary. Failed runs are counted, and left out of every other figure."""
-    cells = group.histogram[column * OUTCOMES : (column + 1) * OUTCOMES].tocoo()
+def describe(group: Group, bound: Param = np.nan) -> dict[str, Any]:
+    """The columns of a summary, with a row for each level. Failed runs are only counted."""
+    levels, cells = group.histogram.shape[0] // OUTCOMES, group.histogram.tocoo()
+    endings = group.histogram.sum(axis=1).reshape(levels, OUTCOMES)
+    count, errors, unstopped = (
+        endings[:, :FAILED].sum(axis=1),
+        endings[:, STOPPED],
+        endings[:, [0, CORRECT]].sum(axis=1),
+    )
     usable = (cells.row & FAILED) == 0
-    order = np.argsort(cells.col[usable])
-    outcome, pulls, weight = (x[usable][order] for x in (cells.row, cells.col, cells.data))
-    count, stopped = int(weight.sum()), (outcome & STOPPED) > 0
-    errors, unstopped = int(weight[stopped & ((outcome & CORRECT) == 0)].sum()), int(weight[~stopped].sum())
-    scale = 1 / count if count else np.nan
-    mean = np.dot(weight, pulls.astype(float)) * scale
-    low, high = mean_interval(mean, np.dot(weight, (pulls - mean) ** 2), count)
-    ranks = np.searchsorted(np.cumsum(weight), count * np.array(list(_QUANTILES.values())))
+    level, pulls, weight = cells.row[usable] // OUTCOMES, cells.col[usable], cells.data[usable]
+    scale = 1 / np.where(count > 0, count, np.nan)
+    mean = np.bincount(level, weight * pulls.astype(float), levels) * scale
+    low, high = Mean(count, mean, np.bincount(level, weight * (pulls - mean[level]) ** 2, levels)).interval
+    order = np.argsort(level.astype(np.int64) << 32 | pulls, kind="stable")
+    ranks = np.cumsum(count) - count + np.ceil(np.outer(list(_QUANTILES.values()), count))
+    quantiles = np.append(pulls[order], 0)[np.searchsorted(np.cumsum(weight[order]), ranks)]
     error_low, error_high = rate_interval(errors, count)
     return {
         "mean_pulls": mean,
-        "mean_is": "lower bound" if unstopped else "estimate",
-        "pulls_low": float(low),
-        "pulls_high": float(high),
-        **dict(zip(_QUANTILES, pulls[ranks] if count else [np.nan] * len(ranks), strict=True)),
+        "mean_is": np.where(unstopped > 0, "lower bound", "estimate"),
+        "pulls_low": low,
+        "pulls_high": high,
+        **dict(
+            zip(_QUANTILES, quantiles if count.all() else np.where(count > 0, quantiles, np.nan), strict=True)
+        ),
         "lower_bound": bound,
         "error_rate": errors * scale,
         "error_low": error_low,
         "error_high": error_high,
         "not_stopped": unstopped * scale,
-        **{f"mean_{name}": total[column] * scale for name, total in group.sums.items()},
-        "runs": int(cells.data.sum()),
-        "failed": int(cells.data.sum()) - count,
+        **{f"mean_{name}": total * scale for name, total in group.sums.items()},
+        "runs": endings.sum(axis=1),
+        "failed": endings.sum(axis=1) - count,
     }

@@ -1,6 +1,7 @@
 """Monte Carlo runs of best-arm identification, for many δ at once."""
 
 import math
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, overload
 
@@ -17,6 +18,7 @@ from jaxbandits.run.tally import Tally
 from jaxbandits.run.workers import MAX_TRACED_RUNS, Job, Pace, check_size, traced_runs
 
 MAX_DELTAS = 1024
+DEFAULT_MAX_PULLS = 1_000_000
 _REFILL_STEPS = 4
 
 
@@ -42,7 +44,7 @@ def identify(
     explorer: Explorer | Mapping[str, Explorer],
     delta: Param = 0.05,
     runs: int = 1000,
-    max_pulls: int = 1_000_000,
+    max_pulls: int = DEFAULT_MAX_PULLS,
     *,
     trace: int = 0,
     keep_runs: bool = True,
@@ -122,7 +124,8 @@ def _work(job: Job, program: Program, arguments: tuple, max_pulls: int, collecto
     tile, stock, active, holds_first_runs = program.blank, range(0), 0, False
     pace, lane_steps, ended = Pace(least=BLOCK), 0, 0
     share = max(MAX_TRACED_RUNS, math.ceil(job.runs / job.threads))
-    while not job.cancelled:
+    while True:
+        job.check()
         if not stock:
             fair = min(job.unclaimed // (2 * job.threads), 4 * program.capacity)
             stock = job.claim(min(max(program.width - active, fair), share))
@@ -134,6 +137,7 @@ def _work(job: Job, program: Program, arguments: tuple, max_pulls: int, collecto
         order = Order(
             stock.start, stock.stop - 1, job.unclaimed > 0, span, pace.steps // BLOCK * BLOCK, max_pulls
         )
+        began = time.perf_counter()
         tile, buffer, packed_report, piece = program.advance(*arguments, tile, np.array(order, np.int32))
         report = Report(*np.asarray(packed_report).tolist())
         if holds_first_runs:
@@ -142,7 +146,7 @@ def _work(job: Job, program: Program, arguments: tuple, max_pulls: int, collecto
             collector.add(buffer, report.finished)
         lane_steps += report.steps * max(active, report.active, min(report.finished, program.width))
         stock, active, ended = range(report.next_run, stock.stop), report.active, ended + report.finished
-        pace.record(report.steps)
+        pace.record(report.steps, began)
         job.advance(report.finished)
 
 

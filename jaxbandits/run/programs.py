@@ -74,3 +74,14 @@ def cores() -> int:
 
 
 prepared = jax.jit(lambda agent: agent.prepare())
+
+
+def inheriting(task: Callable) -> Callable:
+    """`task`, for another thread, with this thread's choice of precision."""
+    wide = jax.config.jax_enable_x64  # type: ignore[attr-defined]
+
+    def run() -> object:
+        with jax.enable_x64(wide):
+            return task()
+
+    return run

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxbandits.core import Agent, Environment
-from jaxbandits.run.intervals import mean_interval
+from jaxbandits.run.intervals import Mean
 from jaxbandits.run.lane import Trace, check_pair
 
 if TYPE_CHECKING:
@@ -20,11 +20,9 @@ NOT_KEPT = "arrays with a row for each run need keep_runs=True"
 
 @dataclasses.dataclass
 class Moments:
-    """The regret of the runs that did not fail, in a form that merges (Chan et al. 1979)."""
+    """The regret of the runs that did not fail, and their arms' totals, in a form that merges."""
 
-    count: int
-    mean: np.ndarray
-    squares: np.ndarray
+    regret: Mean
     arm_pulls: np.ndarray
     arm_rewards: np.ndarray
 
@@ -32,20 +30,12 @@ class Moments:
     def of(regret: np.ndarray, counts: np.ndarray, means: np.ndarray) -> "Moments":
         """From arrays with the run axis last."""
         usable = ~np.isnan(regret[-1])
-        count = int(usable.sum())
-        mean = regret.sum(axis=1, dtype=float, where=usable) / max(count, 1)
-        squares = np.array(
-            [np.sum((row - m) ** 2, where=usable) for row, m in zip(regret, mean, strict=True)]
-        )
         rewards = np.nansum(counts * means, axis=1, dtype=float, where=usable)
-        return Moments(count, mean, squares, counts.sum(axis=1, dtype=np.int64, where=usable), rewards)
+        return Moments(Mean.of(regret, usable), counts.sum(axis=1, dtype=np.int64, where=usable), rewards)
 
     def __add__(self, other: "Moments") -> "Moments":
-        count, shift = self.count + other.count, other.mean - self.mean
-        share = other.count / max(count, 1)
-        squares = self.squares + other.squares + shift**2 * self.count * share
         totals = self.arm_pulls + other.arm_pulls, self.arm_rewards + other.arm_rewards
-        return Moments(count, self.mean + share * shift, squares, *totals)
+        return Moments(self.regret + other.regret, *totals)
 
 
 def arm_table(pulls: np.ndarray, rewards: np.ndarray, runs: int) -> "DataFrame":
@@ -109,11 +99,9 @@ class Simulation:
         """A row for each checkpoint: mean regret with its 95% interval. Failed runs are counted apart."""
         import pandas as pd
 
-        count, squares = self.moments.count, self.moments.squares
-        mean = self.moments.mean if count else np.full_like(squares, np.nan)
-        low, high = mean_interval(mean, squares, count)
-        spread = np.sqrt(squares / (count - 1)) if count > 1 else np.nan
-        columns = {"mean_regret": mean, "regret_low": low, "regret_high": high, "regret_sd": spread}
+        regret = self.moments.regret
+        mean, (low, high), count = regret.estimate, regret.interval, regret.count
+        columns = {"mean_regret": mean, "regret_low": low, "regret_high": high, "regret_sd": regret.spread}
         columns["simple_regret"] = np.diff(mean, prepend=0) / np.diff(self.checkpoints, prepend=0)
         return pd.DataFrame(
             {"step": self.checkpoints, **columns, "runs": self.runs, "failed": self.runs - count}
@@ -121,7 +109,7 @@ class Simulation:
 
     def arms(self) -> "DataFrame":
         """A row for each arm: its pulls in an average run, and the mean of all its rewards."""
-        return arm_table(self.moments.arm_pulls, self.moments.arm_rewards, self.moments.count)
+        return arm_table(self.moments.arm_pulls, self.moments.arm_rewards, self.moments.regret.count)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Mean regret against the step, with its interval."""

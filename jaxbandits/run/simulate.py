@@ -73,20 +73,14 @@ def _simulate(
     def work() -> None:
         pace = Pace(least=1)
         while runs := job.claim(program.width):
-            tile, now = program.blank, 0
-            while now < horizon:
-                if job.cancelled:
-                    return
-                until = min(horizon, now + pace.steps)
+            tile = program.blank
+            for now, until in job.spans(pace, horizon, len(runs)):
                 tile, stats, piece = program.advance(
                     *arguments, tile, np.array([runs[0], now, until], np.int32)
                 )
                 table = np.asarray(tile.at_checkpoints)
                 if traced and runs[0] == job.first:
                     pieces.append(Trace(*(np.asarray(x)[: until - now, :traced].copy() for x in piece)))
-                pace.record(until - now)
-                job.advance(len(runs) * (until - now) / horizon)
-                now = until
             finished = [np.asarray(x)[:, : len(runs)] for x in (table[:count], *stats)]
             if keep:
                 place = slice(runs.start - job.first, runs.stop - job.first)
@@ -97,7 +91,7 @@ def _simulate(
                     totals[0] += moments
 
     # Spare threads keep the cores busy while others copy out their results.
-    job.execute(work, label, spare_threads=(job.threads + 1) // 2)
+    job.execute(work, label, min(job.threads + (job.threads + 1) // 2, -(-job.runs // program.width)))
     joined = jax.tree.map(lambda *parts: np.concatenate(parts).T, *pieces) if traced else None
     traces = [Trace(*(x[run] for x in joined)) for run in range(traced)] if joined else []
     arrays = {"regret": regret.T, "counts": counts.T, "means": means.T} if keep else None
