@@ -24,6 +24,8 @@ from jaxbandits.run import (
     simulate,
     tune,
 )
+from jaxbandits.sweeps import Sweep, load_sweep, sweep
+from jaxbandits.version import __version__
 
 if TYPE_CHECKING:
     from jaxbandits import learn, plot, testing
@@ -31,8 +33,6 @@ if TYPE_CHECKING:
     from jaxbandits.io.logs import read_log
     from jaxbandits.io.models import load_model, save_model
     from jaxbandits.io.study import read_study
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Agent",
@@ -50,9 +50,11 @@ __all__ = [
     "Simulation",
     "Spec",
     "Stream",
+    "Sweep",
     "Trace",
     "Tuning",
     "Verdict",
+    "__version__",
     "agents",
     "bounds",
     "calibrate",
@@ -65,6 +67,7 @@ __all__ = [
     "identify",
     "learn",
     "load_model",
+    "load_sweep",
     "models",
     "plot",
     "read_cohort",
@@ -75,6 +78,7 @@ __all__ = [
     "simulate",
     "solvers",
     "static",
+    "sweep",
     "testing",
     "tune",
 ]

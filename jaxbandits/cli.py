@@ -7,14 +7,30 @@ from typing import Annotated
 
 import typer
 
+_CACHE_BYTES = 2**29
+
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    help="Simulate bandit methods for choosing treatments.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 
 
-@app.callback()
 def main() -> None:
-    """Simulate bandit methods for choosing treatments."""
+    """Keep compiled programs in the user's cache folder, unless JAX's own settings name another."""
+    import jax
+    import platformdirs
+
+    if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
+        with contextlib.suppress(OSError):  # without a home folder, every command compiles
+            cache = platformdirs.user_cache_path("jaxbandits", appauthor=False)
+            cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            jax.config.update("jax_compilation_cache_dir", str(cache))
+            jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    app()
 
 
 @contextlib.contextmanager
@@ -34,10 +50,16 @@ def run(
     out: Annotated[Path | None, typer.Option(help="The output folder. [default: results/STUDY]")] = None,
     runs: Annotated[int | None, typer.Option(help="Replaces the study's number of runs.")] = None,
     seed: Annotated[int | None, typer.Option(help="Replaces the study's seed.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace another study's results.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Discard the folder's results, and start anew.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(help="The address of a Dask scheduler, whose workers run it.")
+    ] = None,
 ) -> None:
-    """Run a study, print its summary, and write its tables, plot and settings."""
-    from jaxbandits.io import display, report
+    """Run or resume a study, print its summary, and write its tables, plot and settings."""
+    from jaxbandits.io import display
+    from jaxbandits.io.report import run_study
     from jaxbandits.io.study import BUILT_IN, read_study
 
     path = study or BUILT_IN
@@ -45,10 +67,34 @@ def run(
     overrides = {name: value for name, value in {"runs": runs, "seed": seed}.items() if value is not None}
     with _one_line_errors():
         checked = read_study(path, **overrides)
-        report.check_folder(folder, checked, overwrite)
-        summary = report.write_report(folder, checked, checked.run())
-    typer.echo(display.summary_text(summary))
+        with _client(scheduler) as client:
+            results = run_study(folder, checked, overwrite, client)
+    typer.echo(display.summary_text(results.summary()))
     typer.echo(f"{checked.settings['runs']:,} runs of each method. Wrote {folder}")
+
+
+def _client(scheduler: str | None) -> contextlib.AbstractContextManager:
+    if scheduler is None:
+        return contextlib.nullcontext()
+    try:
+        from distributed import Client
+    except ModuleNotFoundError:
+        raise ValueError("--scheduler needs Dask: install jaxbandits with its dask extra") from None
+    return Client(scheduler, set_as_default=False)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(help="A study's or a sweep's folder.")],
+    out: Annotated[
+        Path | None, typer.Option(help="Also write the tables and plots so far to this new folder.")
+    ] = None,
+) -> None:
+    """Summarise a study, finished or not. It changes nothing in the study's folder."""
+    from jaxbandits.io.report import folder_text
+
+    with _one_line_errors():
+        typer.echo(folder_text(folder, out))
 
 
 @app.command()
@@ -81,8 +127,8 @@ def fit(
 ) -> None:
     """Fit a model to past visits, say whether personalising helps, and save the model."""
     from jaxbandits.io import fit_report
-    from jaxbandits.io.files import check_writable
     from jaxbandits.io.logs import read_log, time_column
+    from jaxbandits.storage import check_writable
 
     folder = out or Path("results", log.stem)
     with _one_line_errors():

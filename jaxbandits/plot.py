@@ -6,11 +6,70 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+_MOST_PANELS = 24
+_MEASURES = {"step": "mean_regret", "visits": "success", "delta": "mean_pulls"}
+_CAPPED = "at least: some runs hit the cap"
 
 
 def summary(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The plot that suits a summary of `simulate`, `identify` or `fixed_budget`."""
     return (regret if "mean_regret" in table else success if "success" in table else pulls)(table, ax)
+
+
+def facets(table: pd.DataFrame, by: list[str], x: str | None = None, figure: Figure | None = None) -> Figure:
+    """A panel for each value of the columns `by`, up to 24; `x`, one of them, runs along the bottom instead."""
+    if x is not None and x not in by:
+        raise ValueError(f"x must be an axis of the grid, one of {', '.join(by) or 'none'}; got {x!r}")
+    lengths = {name: table[name].nunique() for name in by if table[name].dtype.kind in "iuf"}
+    if x is None and max(lengths.values(), default=0) > 4:
+        x = max(lengths, key=lambda name: lengths[name])
+    by = [name for name in by if name != x]
+    panels = list(table.groupby(by, sort=False)) if by else [((), table)]
+    shown, figure = panels[:_MOST_PANELS], figure or plt.figure(layout="constrained")
+    across = table[by[-1]].nunique() if len(by) > 1 else len(shown)
+    across = across if across <= 5 else 4
+    down = -(-len(shown) // across)
+    if len(shown) > 1:
+        figure.set_size_inches(4.4 * across, 3.4 * down)
+    for number, (values, rows) in enumerate(shown, 1):
+        ax = figure.add_subplot(down, across, number)
+        _ = summary(rows, ax) if x is None else along(rows, x, ax)
+        titles = [f"{name} = {value}"[:50] for name, value in zip(by, values, strict=True)]
+        ax.set_title("\n".join(titles), fontsize=10, parse_math=False)
+        if number > 1 and (legend := ax.get_legend()):
+            legend.remove()
+    if len(panels) > len(shown):
+        figure.suptitle(f"the first {len(shown)} of {len(panels):,} panels")
+    return figure
+
+
+def along(table: pd.DataFrame, x: str, ax: Axes | None = None) -> Axes:
+    """The last regret, the pulls at the smallest δ, or the success on the largest budget, against `x`."""
+    ax, entries = _axes(ax), []
+    level, value = next((level, value) for level, value in _MEASURES.items() if value in table)
+    last, stem = table[level].agg("min" if level == "delta" else "max"), value.removeprefix("mean_")
+    numeric = table[x].dtype.kind in "iuf"
+    labels = {} if numeric else {label: place for place, label in enumerate(table[x].unique())}
+    for name, rows in _methods(table[table[level] == last]):
+        rows = rows.sort_values(x) if numeric else rows
+        place = rows[x] if numeric else rows[x].map(labels)
+        line = _band(
+            ax, place, rows[value], rows[f"{stem}_low"], rows[f"{stem}_high"], "." if len(rows) < 30 else ""
+        )
+        entries.append((line, name))
+        if "not_stopped" in rows and (capped := rows.not_stopped > 0).any():
+            entries.append(
+                (*ax.plot(place[capped], rows[value][capped], "^", color=line.get_color()), _CAPPED)
+            )
+    if not numeric:
+        ax.set_xticks(range(len(labels)), list(map(str, labels)), parse_math=False)
+    elif table[x].min() > 0 and table[x].median() < table[x].max() / 4:
+        ax.set_xscale("log")
+    ax.set_xlabel(x, parse_math=False)
+    ax.set(ylabel=f"{value.replace('_', ' ')} at {level} = {last:g}".replace("delta", "δ"), ylim=0)
+    return _legend(ax, entries)
 
 
 def success(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -55,7 +114,7 @@ def pulls(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         entries.append((line, name))
         if capped.any():
             (marks,) = ax.plot(level[capped], rows.mean_pulls[capped], "^", color=line.get_color())
-            notes["at least: some runs hit the cap"] = marks
+            notes[_CAPPED] = marks
         if np.isfinite(bound).all() and not any(np.allclose(bound, other) for other in drawn):
             colour = line.get_color() if drawn else "black"
             (curve,) = ax.plot(level, bound, "--", color=colour, marker="_" if len(rows) == 1 else None)

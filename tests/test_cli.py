@@ -40,7 +40,15 @@ def test_a_study_writes_its_results_and_its_settings_reproduce_them(run, tmp_pat
     assert summary[["method", "runs"]].to_numpy().tolist() == [["'=mine", 50]] * 3
     assert pd.read_csv("out/arms.csv").label.tolist() == ["'=A1", "B", "C"]
     names = {path.name for path in (tmp_path / "out").iterdir()}
-    assert names == {"summary.csv", "arms.csv", "pulls.png", "settings.toml", "versions.toml"}
+    assert names == {
+        "summary.csv",
+        "arms.csv",
+        "pulls.png",
+        "settings.toml",
+        "versions.toml",
+        "sweep.json",
+        "chunks",
+    }
     (tmp_path / "arms.csv").unlink()
     assert CliRunner().invoke(app, ["run", "out/settings.toml", "--out", "again"]).exit_code == 0
     pd.testing.assert_frame_equal(pd.read_csv("again/summary.csv"), summary)

@@ -28,16 +28,18 @@ class Module:
     """
 
     _broadcasts: ClassVar[bool] = False
+    _static: ClassVar[frozenset[str]] = frozenset()
 
     def __init_subclass__(cls, broadcasts: bool = False) -> None:
         cls._broadcasts = broadcasts
         fields = dataclasses.fields(dataclasses.dataclass(eq=False)(cls))  # type: ignore[arg-type]
-        static_names = frozenset(field.name for field in fields if field.metadata.get("static"))
+        # Read at each call: cloudpickle makes a class first, and fills it in afterwards.
+        cls._static = frozenset(field.name for field in fields if field.metadata.get("static"))
 
         def flatten(module: Module) -> tuple[list, tuple]:
             items = sorted(vars(module).items())
-            leaves = [(jax.tree_util.GetAttrKey(k), v) for k, v in items if k not in static_names]
-            fixed = tuple(item for item in items if item[0] in static_names)
+            leaves = [(jax.tree_util.GetAttrKey(k), v) for k, v in items if k not in cls._static]
+            fixed = tuple(item for item in items if item[0] in cls._static)
             return leaves, (cls, tuple(key.name for key, _ in leaves), fixed)
 
         jax.tree_util.register_pytree_with_keys(cls, flatten, _unflatten)

@@ -6,7 +6,7 @@ and "agent.noise" then finds "agent.family.noise".
 
 import dataclasses
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -16,11 +16,11 @@ from jaxbandits.core.module import Module, PyTree
 
 
 def _flattened(node: PyTree) -> tuple[dict[str, Any], Any]:
-    children, structure = jax.tree.flatten_with_path(node, is_leaf=lambda other: other is not node)
-    return {jax.tree_util.keystr(path, simple=True): child for path, child in children if path}, structure
+    parts, structure = jax.tree.flatten_with_path(node, is_leaf=lambda other: other is not node)
+    return {jax.tree_util.keystr(path, simple=True): child for path, child in parts if path}, structure
 
 
-def _children(node: PyTree) -> dict[str, Any]:
+def children(node: PyTree) -> dict[str, Any]:
     """A module's arguments, without what it derives from them; or the parts of any other pytree."""
     if isinstance(node, Module):
         return {field.name: getattr(node, field.name) for field in dataclasses.fields(node) if field.init}  # type: ignore[arg-type]
@@ -30,7 +30,7 @@ def _children(node: PyTree) -> dict[str, Any]:
 def named(tree: PyTree) -> dict[str, Any]:
     """Everything inside `tree`, by path."""
     found: dict[str, Any] = {}
-    for name, child in _children(tree).items():
+    for name, child in children(tree).items():
         found |= {name: child} | {f"{name}.{path}": node for path, node in named(child).items()}
     return found
 
@@ -46,11 +46,15 @@ def find(name: str, paths: Iterable[str]) -> list[str]:
     paths = list(paths)
     if found := [path for path in paths if matches(str(name), path)]:
         return found
+    raise unknown(name, paths)
+
+
+def unknown(name: str, paths: Collection[str]) -> ValueError:
     endings = {path.rpartition(".")[2]: path for path in paths if "." in path}
     close = difflib.get_close_matches(str(name).rpartition(".")[2], endings, n=1)
     known = ", ".join(dict.fromkeys(path for path in paths if "." in path))
     hint = f"did you mean {endings[close[0]]!r}?" if close else f"there are {known or 'none':.400}"
-    raise ValueError(f"unknown parameter {name!r}; {hint}")
+    return ValueError(f"unknown parameter {name!r}; {hint}")
 
 
 def replaced(tree: PyTree, values: Mapping[str, Any]) -> PyTree:
@@ -64,11 +68,11 @@ def replaced(tree: PyTree, values: Mapping[str, Any]) -> PyTree:
             inside.setdefault(name, {})[rest] = value
     if not inside:
         return tree
-    children = _children(tree)
-    changed = {name: replaced(children[name], inner) for name, inner in inside.items()}
+    parts = children(tree)
+    changed = {name: replaced(parts[name], inner) for name, inner in inside.items()}
     if isinstance(tree, Module):
         return dataclasses.replace(tree, **changed)  # type: ignore[type-var]
-    return jax.tree.unflatten(_flattened(tree)[1], (children | changed).values())
+    return jax.tree.unflatten(_flattened(tree)[1], (parts | changed).values())
 
 
 def is_real(value: Any) -> bool:

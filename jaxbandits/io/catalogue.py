@@ -1,5 +1,6 @@
 """The environments and methods that a study file can name."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -55,7 +56,7 @@ ENVIRONMENTS: dict[str, Callable[..., Environment]] = {
     "preference": envs.Preference,
     "continuous_latent": _continuous,
 }
-_REWARD_KEYS = ("means", "values", "coefficients", "centre", "slopes", "drift")
+REWARD_KEYS = ("means", "values", "coefficients", "centre", "slopes", "drift")
 
 AGENTS: dict[str, Callable[..., Agent]] = {
     "ucb": agents.UCB,
@@ -107,6 +108,12 @@ def split_kind(settings: Any, known: dict[str, Any]) -> tuple[Any, dict[str, Any
     return known[check_name("kind", settings["kind"], known)], others
 
 
+def keys_of(settings: Any, known: dict[str, Any]) -> list[str]:
+    """The keys that a table of this kind takes."""
+    special = ["time_effects"] if known is ENVIRONMENTS else ["min_visits"] if known is EXPLORERS else []
+    return [*inspect.signature(split_kind(settings, known)[0]).parameters, *special]
+
+
 def _timeless(env: Environment) -> Any:
     return env.env if isinstance(env, envs.TimeEffects) else env
 
@@ -124,7 +131,7 @@ def _build(constructor: Callable, settings: dict[str, Any], minimize: bool, prov
     if isinstance(built, envs.RandomBernoulli):
         return built._with(low=1 - built.high, high=1 - built.low)
     origin = 1 if isinstance(built, envs.Bernoulli) else 0
-    turned = {key: origin - np.array(settings[key]) for key in _REWARD_KEYS if key in settings}
+    turned = {key: origin - np.array(settings[key]) for key in REWARD_KEYS if key in settings}
     return call(constructor, settings | turned, provided)
 
 

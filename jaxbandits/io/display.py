@@ -2,12 +2,18 @@
 
 import pandas as pd
 
+_MOST_ROWS = 200
+
 
 def summary_text(summary: pd.DataFrame) -> str:
     """The main columns of a summary of several methods, and a note on any runs that did not end well."""
     rows = summary[summary.step == summary.step.max()] if "step" in summary else summary
     layout = _regret_columns if "step" in rows else _budget_columns if "visits" in rows else _search_columns
-    lines = [pd.DataFrame({"method": rows.method} | layout(rows)).to_string(index=False)]
+    shown = rows[:_MOST_ROWS]
+    counts = {"runs": shown.runs} if rows.runs.nunique() > 1 else {}
+    lines = [shown.loc[:, :"method"].assign(**layout(shown), **counts).to_string(index=False)]
+    if len(rows) > len(shown):
+        lines.append(f"These are the first {len(shown)} of {len(rows):,} rows.")
     if "not_stopped" in rows and (rows.not_stopped > 0).any():
         lines.append(
             "≥ marks a mean that is only a lower bound: some runs reached max_pulls without stopping."

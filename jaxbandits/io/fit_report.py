@@ -7,11 +7,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from jaxbandits import learn, plot
-from jaxbandits.io.files import csv_bytes, png_bytes, write_files
 from jaxbandits.io.models import FILE_NAME, Saved, model_bytes
+from jaxbandits.io.outputs import csv_bytes, png_bytes
 from jaxbandits.learn import Subtypes
 from jaxbandits.learn.verdict import DELTA, LEAST_SUBJECTS, MAX_PULLS, Gain, Realised
 from jaxbandits.models.log import Log
+from jaxbandits.storage import write_files
 
 OUTPUTS = (FILE_NAME, "report.txt", "effects.csv", "states.csv", "memberships.csv", "states.png")
 _ARMS_SHOWN = 20

@@ -1,17 +1,12 @@
 """Saved models: NumPy arrays and a JSON header in one `.npz` file. Nothing is pickled."""
 
-import io
-import json
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from jaxbandits import __version__
+from jaxbandits import storage
 from jaxbandits.core import checks
-from jaxbandits.io.files import check_file, write_files
 from jaxbandits.models import LatentModel
 from jaxbandits.models.continuous import ContinuousModel
 from jaxbandits.models.encoders import Network
@@ -21,7 +16,6 @@ from jaxbandits.models.orderings import check_orderings
 FORMAT = 1
 FILE_NAME = "model.npz"
 _DISCRETE, _CONTINUOUS = "jaxbandits latent model", "jaxbandits continuous model"
-_MAX_BYTES = 2**30
 _DISCRETE_ARRAYS = ("means", "noise", "prior", "context_means", "context_noise", "slopes")
 _CONTINUOUS_ARRAYS = (
     "theta",
@@ -38,7 +32,7 @@ Saved = FittedModel | ContinuousModel
 
 
 def model_bytes(model: Saved) -> bytes:
-    header: dict[str, Any] = {"format": FORMAT, "written_by": __version__}
+    header: dict[str, Any] = {"format": FORMAT}
     arrays: dict[str, Any]
     if isinstance(model, FittedModel) and type(model.model) is LatentModel:
         header |= {"kind": _DISCRETE, "level": model.model.level, "arms": list(model.arms)}
@@ -53,9 +47,7 @@ def model_bytes(model: Saved) -> bytes:
             "only models from learn.subtypes, learn.regression, and learn.contrastive with the default "
             "encoder can be saved: a file holds arrays, never your own code"
         )
-    data = io.BytesIO()
-    np.savez(data, header=json.dumps(header | {"minimize": bool(model.minimize)}), **arrays)
-    return data.getvalue()
+    return storage.archive_bytes(header | {"minimize": bool(model.minimize)}, arrays)
 
 
 def _arrays(module: object, names: tuple[str, ...]) -> dict[str, Any]:
@@ -65,36 +57,17 @@ def _arrays(module: object, names: tuple[str, ...]) -> dict[str, Any]:
 def save_model(path: str | Path, model: Saved) -> None:
     """Write the file whole or not at all."""
     path = Path(path).expanduser()
-    write_files(path.parent, {path.name: model_bytes(model)})
+    storage.write_files(path.parent, {path.name: model_bytes(model)})
 
 
 def load_model(path: str | Path) -> Saved:
     """Read a saved model, or the one in a folder that `jaxbandits fit` wrote."""
     path = Path(path).expanduser()
     path = path / FILE_NAME if path.is_dir() else path
-    check_file(path)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            checks.whole("its size", sum(entry.file_size for entry in archive.infolist()), 0, _MAX_BYTES)
-        with np.load(path, allow_pickle=False) as file:
-            header = json.loads(str(file["header"]))
-            checks.one_of("its kind", header["kind"], [_DISCRETE, _CONTINUOUS])
-            if header["format"] <= FORMAT:
-                return (_discrete if header["kind"] == _DISCRETE else _continuous)(header, dict(file))
-    except (
-        zipfile.BadZipFile,
-        OSError,
-        zlib.error,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-    ) as error:
-        raise ValueError(f"{path} is damaged, or is not a jaxbandits model ({error})") from None
-    raise ValueError(
-        f"{path} has format {header['format']}, which needs a newer jaxbandits; this one reads {FORMAT}"
-    )
+    with storage.reading(path, "a jaxbandits model"):
+        header, arrays = storage.read_archive(path, FORMAT)
+        checks.one_of("its kind", header["kind"], [_DISCRETE, _CONTINUOUS])
+        return (_discrete if header["kind"] == _DISCRETE else _continuous)(header, arrays)
 
 
 def _discrete(header: dict, arrays: dict[str, np.ndarray]) -> FittedModel:

@@ -1,25 +1,30 @@
 """Study files: an environment, methods, and what to measure."""
 
 import dataclasses
+import functools
+import json
 import tomllib
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
-from jaxbandits.core import Agent, Environment, Explorer, Stream, checks
+from jaxbandits.core import Agent, Environment, Explorer, checks, description
 from jaxbandits.io import arm_tables, catalogue, model_settings
-from jaxbandits.io.files import check_file
 from jaxbandits.io.settings import check_keys, within
+from jaxbandits.io.study_grid import Cell, read_axes
 from jaxbandits.models import ALZHEIMERS_TREATMENTS
-from jaxbandits.run import Comparison, fixed_budget, identify, simulate
-from jaxbandits.run.identify import MAX_DELTAS
-from jaxbandits.run.lane import check_pair, start
+from jaxbandits.run import programs
+from jaxbandits.run.identify import DEFAULT_MAX_PULLS, MAX_DELTAS
+from jaxbandits.run.lane import check_start
+from jaxbandits.storage import check_file
+from jaxbandits.sweeps import Sweep
+from jaxbandits.sweeps.execution import Plan
+from jaxbandits.sweeps.layout import Layout, chunk_runs
+from jaxbandits.sweeps.tasks import Task
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("demo.toml")
-_RUNNERS: dict[str, Any] = {"identify": identify, "simulate": simulate, "budget": fixed_budget}
 _DEFAULTS = {"format": FORMAT, "seed": 0, "runs": 1000, "minimize": False}
 
 
@@ -29,25 +34,18 @@ class Study:
 
     Attributes:
         settings: The file's settings, with defaults filled in and tables inlined: enough to run it again.
-        env: The environment, in which higher is better.
-        methods: The agents or explorers by name.
-        labels: Each arm's name, if the study gives them.
-        options: The arguments of the runner.
+        env: The environment, in which higher is better. With a grid, that of its first cell.
+        methods: The agents or explorers by name, likewise.
     """
 
     settings: dict[str, Any]
     env: Environment
     methods: dict[str, Any]
-    labels: list[str] | None
-    options: dict[str, Any]
+    plan: Plan
 
-    @property
-    def task(self) -> str:
-        return next(task for task in _RUNNERS if task in self.settings)
-
-    def run(self) -> Comparison:
-        seed, runs = self.settings["seed"], self.settings["runs"]
-        return _RUNNERS[self.task](seed, self.env, self.methods, runs=runs, keep_runs=False, **self.options)
+    def run(self, client: Any = None) -> Sweep:
+        """Run it without storing anything, on a `distributed.Client`'s workers if one is given."""
+        return self.plan.run(None, client)
 
 
 def read_study(path: str | Path = BUILT_IN, **overrides: Any) -> Study:
@@ -68,37 +66,76 @@ def read_study(path: str | Path = BUILT_IN, **overrides: Any) -> Study:
 def _build(settings: dict[str, Any], folder: Path) -> Study:
     if checks.whole("format", settings["format"]) > FORMAT:
         raise ValueError(f"format {settings['format']} needs a newer jaxbandits; this one reads {FORMAT}")
-    check_keys(settings, [*_DEFAULTS, "environment", "method", *_RUNNERS], ["environment", "method"])
+    readers = {"identify": _identify_task, "simulate": _simulate_task, "budget": _budget_task}
+    optional = ["grid", "keep_runs", "chunk_runs", *readers]
+    check_keys(settings, [*_DEFAULTS, "environment", "method", *optional], ["environment", "method"])
     settings["seed"] = checks.whole("seed", settings["seed"], 0, 2**63 - 1)
-    settings["runs"] = checks.whole("runs", settings["runs"])
-    if not isinstance(settings["minimize"], bool):
-        raise ValueError(f"minimize must be true or false, got {settings['minimize']!r}")
-    tasks = [task for task in _RUNNERS if task in settings]
+    runs = settings["runs"] = checks.whole("runs", settings["runs"])
+    for switch in ("minimize", "keep_runs"):
+        if not isinstance(settings.get(switch, False), bool):
+            raise ValueError(f"{switch} must be true or false, got {settings[switch]!r}")
+    tasks = [name for name in readers if name in settings]
     if len(tasks) != 1:
         raise ValueError("a study needs exactly one of the tables [identify], [simulate] and [budget]")
-    with within("[environment]"):
-        env, labels = _environment(settings, folder)
     with within(f"[{tasks[0]}]"):
-        readers = {"identify": _identify_options, "simulate": _simulate_options, "budget": _budget_options}
-        options, shared = readers[tasks[0]](settings[tasks[0]])
-    return Study(settings, env, _methods(settings, env, shared), labels, options)
+        task = readers[tasks[0]](settings[tasks[0]])
+    with within("[grid]"):
+        axes = read_axes(settings.get("grid", {}))
+    if axes:
+        settings["grid"] = {name: values for name, (_, values) in axes.items()}
+    with within("[environment]"):
+        catalogue.split_kind(settings["environment"], catalogue.ENVIRONMENTS)
+        if "file" in settings["environment"]:
+            settings["environment"] = arm_tables.inline(settings["environment"], folder)
+
+    def build(place: dict[str, int]) -> tuple[Environment, dict[str, Any]]:
+        cell = Cell({name: axes[name][1][position] for name, position in place.items()}, settings["minimize"])
+        with within("[environment]"):
+            env = _environment(settings, cell)
+        methods = task.methods(_methods(settings, task, env, cell))
+        cell.check_used()
+        return env, methods
+
+    env, methods = build(dict.fromkeys(axes, 0))
+    layout = Layout(
+        task,
+        list(methods),
+        {name: labels for name, (labels, _) in axes.items()},
+        runs,
+        chunk_runs(settings.get("chunk_runs"), runs, task, len(methods), env.arms),
+        settings.get("keep_runs", False),
+        description.fingerprint([identity(settings), programs.float64()]),
+        _labels(settings),
+        catalogue.flipped(env, 0) if settings["minimize"] else None,
+    )
+    return Study(settings, env, methods, Plan.checked(settings["seed"], layout, build))
 
 
-def _environment(settings: dict[str, Any], folder: Path) -> tuple[Environment, list[str] | None]:
-    catalogue.split_kind(settings["environment"], catalogue.ENVIRONMENTS)
-    if "file" in settings["environment"]:
-        settings["environment"] = arm_tables.inline(settings["environment"], folder)
+def identity(settings: dict[str, Any]) -> str:
+    """What decides a study's results, however its file orders the keys."""
+    decisive = {key: value for key, value in settings.items() if key != "chunk_runs"}
+    return json.dumps([decisive, list(settings.get("grid", ()))], sort_keys=True, default=str)
+
+
+def _labels(settings: dict[str, Any]) -> list[str] | None:
+    table = settings["environment"]
+    labels = table.get(
+        "labels", list(ALZHEIMERS_TREATMENTS) if table["kind"] == "alzheimers_six_states" else None
+    )
+    return labels if labels is None else [str(label) for label in labels]
+
+
+def _environment(settings: dict[str, Any], cell: Cell) -> Environment:
     table = dict(settings["environment"])
-    preset = list(ALZHEIMERS_TREATMENTS) if table["kind"] == "alzheimers_six_states" else None
-    labels = table.pop("labels", preset)
-    env = catalogue.build_environment(table, settings["minimize"])
+    labels = table.pop("labels", None)
+    make = functools.partial(catalogue.build_environment, minimize=settings["minimize"])
+    env = cell.build(make, table, catalogue.ENVIRONMENTS, "environment")
     if labels is not None and (not isinstance(labels, list) or len(labels) != env.arms):
         raise ValueError(f"labels must be a list of {env.arms} names, one for each arm")
-    return env, labels and [str(label) for label in labels]
+    return env
 
 
-def _identify_options(table: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The runner's arguments, and the settings that all methods share."""
+def _identify_task(table: Any) -> Task:
     check_keys(table, ["delta", "max_pulls", "epsilon"])
     delta = table.setdefault("delta", 0.05)
     if isinstance(delta, dict):
@@ -106,27 +143,28 @@ def _identify_options(table: Any) -> tuple[dict[str, Any], dict[str, Any]]:
             check_keys(delta, ["from", "to", "count"], ["from", "to", "count"])
         ends = checks.confidence([delta["from"], delta["to"]])
         delta = np.geomspace(ends[0], ends[1], checks.whole("count", delta["count"], 1, MAX_DELTAS))
-    max_pulls = checks.whole("max_pulls", table.setdefault("max_pulls", 1_000_000))
-    epsilon = checks.nonnegative("epsilon", table.setdefault("epsilon", 0.0))
-    return {"delta": checks.confidence(delta), "max_pulls": max_pulls}, {"epsilon": epsilon}
+    task = Task.of(delta=delta, max_pulls=table.setdefault("max_pulls", DEFAULT_MAX_PULLS))
+    return task._replace(epsilon=float(checks.nonnegative("epsilon", table.setdefault("epsilon", 0.0))))
 
 
-def _simulate_options(table: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    check_keys(table, ["horizon"], ["horizon"])
-    return {"horizon": checks.whole("horizon", table["horizon"])}, {}
+def _simulate_task(table: Any) -> Task:
+    return Task.of(**check_keys(table, ["horizon"], ["horizon"]))
 
 
-def _budget_options(table: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    check_keys(table, ["visits", "epsilon"], ["visits"])
-    shared = {"epsilon": checks.nonnegative("epsilon", table.setdefault("epsilon", 0.0))}
-    return {"visits": checks.positive("visits", table["visits"], 0, 1)} | shared, shared
+def _budget_task(table: Any) -> Task:
+    check_keys(table, ["visits", "epsilon"], ["visits"]).setdefault("epsilon", 0.0)
+    return Task.of(**table)
 
 
-def _methods(settings: dict[str, Any], env: Environment, shared: dict[str, Any]) -> dict[str, Agent]:
-    tables, searching = settings["method"], "simulate" not in settings
+def _methods(settings: dict[str, Any], task: Task, env: Environment, cell: Cell) -> dict[str, Agent]:
+    tables, searching = settings["method"], task.kind is Explorer
     if not isinstance(tables, list) or not tables:
         raise ValueError("each method needs a [[method]] table, with double brackets")
     known, methods = catalogue.EXPLORERS if searching else catalogue.AGENTS, {}
+    shared = {"epsilon": task.epsilon} if searching else {}
+    make = functools.partial(
+        catalogue.build_method, known=known, env=env, shared=shared, minimize=settings["minimize"]
+    )
     for number, table in enumerate(tables, 1):
         with within(f"[[method]] {number}"):
             catalogue.split_kind(table, known)
@@ -134,7 +172,6 @@ def _methods(settings: dict[str, Any], env: Environment, shared: dict[str, Any])
             name = str(table.pop("name", table["kind"]))
             if name in methods:
                 raise ValueError(f"two methods are called {name!r}: give each its own name")
-            methods[name] = method = catalogue.build_method(table, known, env, shared, settings["minimize"])
-            check_pair(env, method, Explorer if searching else Agent)
-            jax.eval_shape(start, env, method, Stream.of(0), 1)
+            methods[name] = cell.build(make, table, known, "method", name)
+            check_start(env, methods[name], task.kind)
     return methods

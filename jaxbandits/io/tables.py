@@ -14,8 +14,8 @@ import pandas as pd
 from pyarrow import ArrowInvalid, parquet
 
 from jaxbandits.io.columns import Table, cell_text
-from jaxbandits.io.files import check_file
 from jaxbandits.models.log import MAX_ROWS
+from jaxbandits.storage import check_file
 
 MAX_BYTES = 2 * 2**30
 _DELIMITERS = ",;\t"

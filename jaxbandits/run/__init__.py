@@ -3,11 +3,12 @@
 from jaxbandits.run.budget import Budgets, fixed_budget
 from jaxbandits.run.calibration import Calibration, calibrate
 from jaxbandits.run.collect import collect
+from jaxbandits.run.comparison import Comparison
 from jaxbandits.run.gradients import Gradient, gradient
 from jaxbandits.run.identification import Identification
 from jaxbandits.run.identify import identify
 from jaxbandits.run.lane import Trace
-from jaxbandits.run.results import Comparison, Simulation
+from jaxbandits.run.results import Simulation
 from jaxbandits.run.rollout import rollout
 from jaxbandits.run.simulate import simulate
 from jaxbandits.run.tuning import Tuning, tune

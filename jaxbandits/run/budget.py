@@ -9,9 +9,9 @@ import numpy as np
 from jaxbandits import explore, families
 from jaxbandits.core import Environment, Explorer, Param, Stream, checks
 from jaxbandits.explore.wrapped import Counting
+from jaxbandits.run.comparison import Comparison, Costs, compare
 from jaxbandits.run.identification import describe
 from jaxbandits.run.identify import MAX_DELTAS, Request, search
-from jaxbandits.run.results import Comparison, compare
 from jaxbandits.run.searches import Searches
 
 if TYPE_CHECKING:
@@ -45,23 +45,42 @@ def fixed_budget(
         epsilon: How far below the best a correct recommendation may be.
         keep_runs: Keep arrays with a row for each run.
     """
-    budgets = np.array(
-        [checks.whole("visits", v, 1, MAX_VISITS) for v in checks.real("visits", visits, 0, 1).flat]
-    )
-    checks.whole("the number of budgets", len(budgets), 1, MAX_DELTAS)
-    request = Request(checks.whole("runs", runs), int(budgets.max()), 0, keep_runs, 0)
-    epsilon = checks.nonnegative("epsilon", epsilon)
-    explorers = dict(explorer) if isinstance(explorer, Mapping) else {"explorer": explorer}
-    # Equal allocation uses its family only for a stopping rule, which is ignored here.
-    explorers.setdefault(BASELINE, explore.uniform(families.Gaussian(1.0)))
+    budgets, epsilon = check_visits(visits), checks.nonnegative("epsilon", epsilon)
+    explorers = with_baseline(explorer if isinstance(explorer, Mapping) else {"explorer": explorer})
 
     def play(explorer: Explorer, label: str) -> Budgets:
-        record, _ = search(
-            Stream.of(key), env, Counting(explorer, epsilon), budgets.astype(float), request, label
-        )
-        return Budgets(request.runs, record, budgets)
+        return on_budget(key, env, explorer, budgets, epsilon, runs, keep_runs, label=label)
 
     return compare(play, env, explorers, Explorer)
+
+
+def check_visits(visits: Param) -> np.ndarray:
+    budgets = [checks.whole("visits", v, 1, MAX_VISITS) for v in checks.real("visits", visits, 0, 1).flat]
+    checks.whole("the number of budgets", len(budgets), 1, MAX_DELTAS)
+    return np.array(budgets)
+
+
+def with_baseline(explorers: Mapping[str, Explorer]) -> dict[str, Explorer]:
+    # Equal allocation uses its family only for a stopping rule, which is ignored here.
+    return {**explorers, BASELINE: explorers.get(BASELINE) or explore.uniform(families.Gaussian(1.0))}
+
+
+def on_budget(
+    key: Param,
+    env: Environment,
+    explorer: Explorer,
+    budgets: np.ndarray,
+    epsilon: Param,
+    runs: int,
+    keep_runs: bool,
+    first_run: int = 0,
+    label: str = "budget",
+) -> "Budgets":
+    request = Request(checks.whole("runs", runs), int(budgets.max()), 0, keep_runs, first_run)
+    record, _ = search(
+        Stream.of(key), env, Counting(explorer, epsilon), budgets.astype(float), request, label
+    )
+    return Budgets(request.runs, record, budgets)
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -73,6 +92,13 @@ class Budgets(Searches):
     @property
     def _longest(self) -> int:
         return int(np.argmax(self.visits))
+
+    @property
+    def levels(self) -> dict[str, np.ndarray]:
+        return {"visits": self.visits}
+
+    def costs(self) -> Costs:
+        return self._costs(self.correct.astype(np.int8))
 
     def summary(self) -> "DataFrame":
         """A row for each budget: the chance of a correct recommendation, with its exact 95% interval."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -9,11 +10,12 @@ import numpy as np
 
 from jaxbandits import bounds
 from jaxbandits.core import Environment, Param, Stream
+from jaxbandits.run.comparison import Costs
 from jaxbandits.run.intervals import Mean, rate_interval
 from jaxbandits.run.lane import INSTANCE, Trace
 from jaxbandits.run.searches import Searches
 from jaxbandits.run.stopping_loop import CORRECT, FAILED, STOPPED
-from jaxbandits.run.tally import OUTCOMES, SAMPLED_RUNS, Group
+from jaxbandits.run.tally import OUTCOMES, SAMPLED_RUNS, Group, Tally
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -34,28 +36,23 @@ class Identification(Searches):
 
     delta: np.ndarray
     traces: list[Trace]
-    _stream: Stream
-    _env: Environment
-    _epsilon: Param
+    _bounds_of: Callable[[Tally], dict[int | None, np.ndarray]]
 
     @property
     def _longest(self) -> int:
         return int(np.argmin(self.delta))
 
-    @functools.cached_property
-    def _bounds(self) -> dict[int | None, np.ndarray]:
-        """Each state's lower bound, averaged over the instances of its first runs."""
-        level, groups = bounds.confidence_level(self.delta), self.tally.groups
+    @property
+    def levels(self) -> dict[str, np.ndarray]:
+        return {"delta": self.delta}
 
-        samples = [group.sample for group in groups.values()]
-        runs = np.concatenate(samples)
-        padded = np.resize(runs, (-(-len(runs) // SAMPLED_RUNS), SAMPLED_RUNS))
-        values = _instance_bounds(self._env, self._stream, padded, level, float(self._epsilon))
-        if values is None:
-            return dict.fromkeys(groups, np.full_like(level, np.nan))
-        values = np.where(level > 0, np.asarray(values, float).reshape(-1, len(level))[: len(runs)], 0)
-        parts = np.split(values, np.cumsum([len(sample) for sample in samples])[:-1])
-        return {state: part.mean(axis=0) for state, part in zip(groups, parts, strict=True)}
+    def costs(self) -> Costs:
+        return self._costs(self.pulls)
+
+    @functools.cached_property
+    def bounds(self) -> dict[int | None, np.ndarray]:
+        """Each true state's lower bound for each δ."""
+        return self._bounds_of(self.tally)
 
     def summary(self, by_state: bool = False) -> "DataFrame":
         """A row for each δ, or for each true state and δ. docs/running.md explains the columns."""
@@ -63,14 +60,12 @@ class Identification(Searches):
 
         groups = self.tally.groups
         if not by_state:
-            bound = sum(self._bounds[state] * group.runs / self.runs for state, group in groups.items())
+            bound = sum(self.bounds[state] * group.runs / self.runs for state, group in groups.items())
             return pd.DataFrame(self._table(self._pooled, np.asarray(bound)))
         if None in groups:
-            raise ValueError(
-                f"by_state needs an environment with latent states, not {type(self._env).__name__}"
-            )
+            raise ValueError("by_state needs an environment with latent states")
         states = sorted(groups)  # type: ignore[type-var]
-        tables = [pd.DataFrame({"state": s} | self._table(groups[s], self._bounds[s])) for s in states]
+        tables = [pd.DataFrame({"state": s} | self._table(groups[s], self.bounds[s])) for s in states]
         return pd.concat(tables, ignore_index=True)
 
     def _table(self, group: Group, bound: np.ndarray) -> dict[str, Any]:
@@ -78,6 +73,21 @@ class Identification(Searches):
 
     def __repr__(self) -> str:
         return f"Identification(runs={self.runs}, deltas={len(self.delta)})"
+
+
+def lower_bounds(
+    env: Environment, stream: Stream, delta: np.ndarray, epsilon: Param, tally: Tally
+) -> dict[int | None, np.ndarray]:
+    """Each state's lower bound, averaged over the instances of its first runs."""
+    level, samples = bounds.confidence_level(delta), [group.sample for group in tally.groups.values()]
+    runs = np.concatenate(samples)
+    padded = np.resize(runs, (-(-len(runs) // SAMPLED_RUNS), SAMPLED_RUNS))
+    values = _instance_bounds(env, stream, padded, level, float(epsilon))
+    if values is None:
+        return dict.fromkeys(tally.groups, np.full_like(level, np.nan))
+    values = np.where(level > 0, np.asarray(values, float).reshape(-1, len(level))[: len(runs)], 0)
+    parts = np.split(values, np.cumsum([len(sample) for sample in samples])[:-1])
+    return {state: part.mean(axis=0) for state, part in zip(tally.groups, parts, strict=True)}
 
 
 @jax.jit(static_argnums=4)

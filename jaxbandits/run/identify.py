@@ -1,5 +1,6 @@
 """Monte Carlo runs of best-arm identification, for many δ at once."""
 
+import functools
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -10,9 +11,9 @@ import numpy as np
 
 from jaxbandits.core import Environment, Explorer, Param, Stream, checks
 from jaxbandits.run import programs
-from jaxbandits.run.identification import Identification
+from jaxbandits.run.comparison import Comparison, compare
+from jaxbandits.run.identification import Identification, lower_bounds
 from jaxbandits.run.lane import Trace, check_pair
-from jaxbandits.run.results import Comparison, compare
 from jaxbandits.run.stopping_loop import BLOCK, FAILED, Finished, Order, Program, Report, compile_program
 from jaxbandits.run.tally import Tally
 from jaxbandits.run.workers import MAX_TRACED_RUNS, Job, Pace, check_size, traced_runs
@@ -63,8 +64,7 @@ def identify(
         keep_runs: Keep arrays with a row for each run. Without them memory is flat in `runs`.
         first_run: The index of the first run, to split a study into parts.
     """
-    delta = checks.confidence(delta)
-    checks.whole("the number of deltas", len(delta), 1, MAX_DELTAS)
+    delta = check_deltas(delta)
     request = Request(
         checks.whole("runs", runs), checks.whole("max_pulls", max_pulls), trace, keep_runs, first_run
     )
@@ -73,13 +73,20 @@ def identify(
         check_pair(env, explorer, Explorer)
         stream = Stream.of(key)
         record, traces = search(stream, env, explorer, -np.log(delta), request, label)
-        return Identification(request.runs, record, delta, traces, stream, env, explorer.tolerance)
+        bounds = functools.partial(lower_bounds, env, stream, delta, explorer.tolerance)
+        return Identification(request.runs, record, delta, traces, bounds)
 
     return (
         compare(play, env, explorer, Explorer)
         if isinstance(explorer, Mapping)
         else play(explorer, "identify")
     )
+
+
+def check_deltas(delta: Param) -> np.ndarray:
+    delta = checks.confidence(delta)
+    checks.whole("the number of deltas", len(delta), 1, MAX_DELTAS)
+    return delta
 
 
 def search(
@@ -120,34 +127,55 @@ def _trajectories(
 
 
 def _work(job: Job, program: Program, arguments: tuple, max_pulls: int, collector: "_Collector") -> None:
-    """Keep one tile busy until no runs are left."""
-    tile, stock, active, holds_first_runs = program.blank, range(0), 0, False
-    pace, lane_steps, ended = Pace(least=BLOCK), 0, 0
-    share = max(MAX_TRACED_RUNS, math.ceil(job.runs / job.threads))
+    """Keep a tile on each device busy until no runs are left."""
+    feeders = [_Feeder(job, program) for _ in range(program.devices)]
+    tile, pace = program.blank, Pace(least=BLOCK)
     while True:
         job.check()
-        if not stock:
-            fair = min(job.unclaimed // (2 * job.threads), 4 * program.capacity)
-            stock = job.claim(min(max(program.width - active, fair), share))
-            holds_first_runs |= job.first in stock
-        if not stock and not active:
+        orders = [feeder.order(pace.steps // BLOCK * BLOCK, max_pulls) for feeder in feeders]
+        if not any(feeder.stock or feeder.active for feeder in feeders):
             return
-        # A refill costs a few steps, and an ended lane idles for half a span: this balances the two.
-        span = max(1, round(math.sqrt(2 * _REFILL_STEPS * lane_steps / (ended + 1)) / BLOCK))
-        order = Order(
-            stock.start, stock.stop - 1, job.unclaimed > 0, span, pace.steps // BLOCK * BLOCK, max_pulls
-        )
         began = time.perf_counter()
-        tile, buffer, packed_report, piece = program.advance(*arguments, tile, np.array(order, np.int32))
-        report = Report(*np.asarray(packed_report).tolist())
-        if holds_first_runs:
-            collector.add_trace(piece, report.steps)
-        if report.finished:
-            collector.add(buffer, report.finished)
-        lane_steps += report.steps * max(active, report.active, min(report.finished, program.width))
-        stock, active, ended = range(report.next_run, stock.stop), report.active, ended + report.finished
-        pace.record(report.steps, began)
-        job.advance(report.finished)
+        tile, buffer, packed, piece = program.advance(*arguments, tile, np.array(orders, np.int32).ravel())
+        reports = [Report(*row) for row in np.reshape(np.asarray(packed), (len(feeders), -1)).tolist()]
+        for device, (feeder, report) in enumerate(zip(feeders, reports, strict=True)):
+            if feeder.holds_first_runs:
+                collector.add_trace(piece, device * MAX_TRACED_RUNS, report.steps)
+            if report.finished:
+                collector.add(
+                    buffer, slice(device * program.capacity, device * program.capacity + report.finished)
+                )
+            feeder.record(report)
+        pace.record(max(report.steps for report in reports), began)
+
+
+class _Feeder:
+    """Hands one tile its runs."""
+
+    def __init__(self, job: Job, program: Program) -> None:
+        self._job, self._program = job, program
+        self.stock, self.active, self.holds_first_runs = range(0), 0, False
+        self._lane_steps = self._ended = 0
+
+    def order(self, steps: int, max_pulls: int) -> Order:
+        job, program = self._job, self._program
+        if not self.stock:
+            tiles = job.threads * program.devices
+            fair = min(job.unclaimed // (2 * tiles), 4 * program.capacity)
+            share = max(MAX_TRACED_RUNS, math.ceil(job.runs / tiles))
+            self.stock = job.claim(min(max(program.width - self.active, fair), share))
+            self.holds_first_runs |= job.first in self.stock
+        # A refill costs a few steps, and an ended lane idles for half a span: this balances the two.
+        span = max(1, round(math.sqrt(2 * _REFILL_STEPS * self._lane_steps / (self._ended + 1)) / BLOCK))
+        return Order(self.stock.start, self.stock.stop - 1, job.unclaimed > 0, span, steps, max_pulls)
+
+    def record(self, report: Report) -> None:
+        self._lane_steps += report.steps * max(
+            self.active, report.active, min(report.finished, self._program.width)
+        )
+        self.stock, self.active = range(report.next_run, self.stock.stop), report.active
+        self._ended += report.finished
+        self._job.advance(report.finished)
 
 
 class _Collector:
@@ -161,8 +189,8 @@ class _Collector:
         self._pieces: list[Trace] = []
         self._traced_rows: dict[int, Finished] = {}
 
-    def add(self, buffer: Finished, count: int) -> None:
-        rows = jax.tree.map(lambda x: np.asarray(x)[:count], buffer)
+    def add(self, buffer: Finished, filled: slice) -> None:
+        rows = jax.tree.map(lambda x: np.asarray(x)[filled], buffer)
         outcome, counters = jax.tree.map(lambda x: x[:, : self._deltas], (rows.outcome, rows.counters))
         rows = rows._replace(outcome=outcome, counters=counters)
         for row in np.flatnonzero(rows.run < self._job.first + self._traced):
@@ -182,9 +210,11 @@ class _Collector:
         with self._job.lock:
             self.record = tally if self.record is None else self.record + tally
 
-    def add_trace(self, piece: Trace, steps: int) -> None:
+    def add_trace(self, piece: Trace, first_lane: int, steps: int) -> None:
         if len(self._traced_rows) < self._traced:
-            self._pieces.append(Trace(*(np.asarray(x)[:steps, : self._traced].copy() for x in piece)))
+            self._pieces.append(
+                Trace(*(np.asarray(x)[:steps, first_lane : first_lane + self._traced].copy() for x in piece))
+            )
 
     def traces(self, longest: int) -> list[Trace]:
         """The first runs fill the first lanes. A trace ends with the run, or with its failed pull."""

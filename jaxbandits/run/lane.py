@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxbandits.beliefs import ArmStats
@@ -52,6 +53,12 @@ def check_pair(env: Environment, agent: Agent, kind: type[Agent] = Agent) -> Non
         agent.family.check_covers(env.family)
 
 
+def check_start(env: Environment, agent: Agent, kind: type[Agent] = Agent) -> None:
+    """`check_pair`, and the checks in `init`. Those are traced, once for each shape."""
+    check_pair(env, agent, kind)
+    _traced_start.eval_shape(env, agent, Stream(*np.zeros(4, np.uint32)), 1)
+
+
 def start(env: Environment, agent: Agent, stream: Stream, horizon: Param) -> Lane:
     """One run before its first pull."""
     stream = stream.at(0)
@@ -60,6 +67,9 @@ def start(env: Environment, agent: Agent, stream: Stream, horizon: Param) -> Lan
     state = agent.init(Spec(env.arms, context, horizon))
     stats = ArmStats.empty(env.arms) if agent.observed(state) is None else None
     return jax.tree.map(_firm, Lane(instance, context, state, stats))
+
+
+_traced_start = jax.jit(start)
 
 
 def start_tile(env: Environment, agent: Agent, stream: Stream, runs: Array, horizon: Param) -> Lane:

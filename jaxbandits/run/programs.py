@@ -4,6 +4,7 @@ import functools
 import math
 import os
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +18,7 @@ _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
 }
+_RUNS = "runs"
 _LEAST_LANES = 64  # narrower tiles do not vectorise well
 _GPU_TILE_BYTES = 2**26
 _GPU_LANES = 2**16
@@ -26,14 +28,56 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def compile_step(advance: Callable, *arguments: PyTree) -> Callable:
-    """`advance`, compiled for arguments of these shapes with the runners' options."""
-    return jax.jit(advance, compiler_options=_CPU_OPTIONS if on_cpu() else None).lower(*arguments).compile()
+def devices() -> list:
+    return jax.local_devices()
 
 
-def blank(tile: PyTree) -> PyTree:
-    """Zeros of a tile's shapes, on the device."""
-    return jax.device_put(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), tile))
+def float64() -> bool:
+    return jax.config.jax_enable_x64  # type: ignore[attr-defined]
+
+
+def _split_along(axis: int | None, ndim: int = 1) -> Any:
+    """The sharding of an array that the devices share out along `axis`, or that each holds whole."""
+    if len(devices()) == 1:
+        return None
+    spec = jax.P() if axis is None else jax.P(*[None] * (axis % ndim), _RUNS)
+    return jax.NamedSharding(jax.sharding.Mesh(np.array(devices()), (_RUNS,)), spec)
+
+
+def compile_step(
+    advance: Callable, common: tuple, tile: PyTree, order_size: int, out_axes: tuple[int, ...] | int = -1
+) -> tuple[Callable, PyTree]:
+    """`advance(*common, tile, order)` compiled for these shapes, and a blank tile.
+
+    With several devices each steps a tile and an order of its own, and nothing passes between them. The
+    caller sees the tiles joined along their last axis, the orders end to end, and outputs along `out_axes`.
+    """
+    count, order = len(devices()), np.zeros(order_size, np.int32)
+    blank = jax.tree.map(
+        lambda x: jax.device_put(
+            np.zeros((*x.shape[:-1], count * x.shape[-1]), x.dtype), _split_along(-1, x.ndim)
+        ),
+        tile,
+    )
+    if count > 1:
+
+        def specs(axis: int, tree: PyTree) -> PyTree:
+            return jax.tree.map(lambda x: _split_along(axis, x.ndim).spec, tree)
+
+        advance = jax.jit(advance)  # so that it is traced once
+        outputs = jax.tree.map(specs, out_axes, jax.eval_shape(advance, *common, tile, order))
+        inputs = (*[jax.P()] * len(common), specs(-1, tile), jax.P(_RUNS))
+        advance = jax.shard_map(
+            advance, mesh=_split_along(None).mesh, in_specs=inputs, out_specs=outputs, check_vma=False
+        )
+    program = jax.jit(advance, compiler_options=_CPU_OPTIONS if on_cpu() else None)
+    return program.lower(*common, blank, np.tile(order, count)).compile(), blank
+
+
+def orders(first_run: int, lanes: int, *rest: int) -> np.ndarray:
+    """[first run, *rest] for each device, when all of them together have `lanes`."""
+    count = len(devices())
+    return np.array([(first_run + lanes // count * d, *rest) for d in range(count)]).astype(np.int32).ravel()
 
 
 def shapes(tree: PyTree) -> tuple:
@@ -48,7 +92,8 @@ def abstract(signature: tuple) -> PyTree:
 
 def on_device(tree: PyTree) -> PyTree:
     return jax.device_put(
-        jax.tree.map(lambda leaf: leaf if hasattr(leaf, "dtype") else jnp.array(leaf), tree)
+        jax.tree.map(lambda leaf: leaf if hasattr(leaf, "dtype") else jnp.array(leaf), tree),
+        _split_along(None),
     )
 
 
@@ -70,7 +115,8 @@ def cores() -> int:
     """How many tiles to step at once."""
     if not on_cpu():
         return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, count // len(devices()))
 
 
 prepared = jax.jit(lambda agent: agent.prepare())
@@ -78,7 +124,7 @@ prepared = jax.jit(lambda agent: agent.prepare())
 
 def inheriting(task: Callable) -> Callable:
     """`task`, for another thread, with this thread's choice of precision."""
-    wide = jax.config.jax_enable_x64  # type: ignore[attr-defined]
+    wide = float64()
 
     def run() -> object:
         with jax.enable_x64(wide):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from jaxbandits.core import Agent, Environment, Stream
@@ -40,9 +39,9 @@ def compile_program(signature: tuple, traced: bool) -> Program:
     env, agent, stream, checkpoints = programs.abstract(signature)
     width = programs.tile_width(env, agent, stream, _CPU_BYTES, _CPU_LANES)
     tile = jax.eval_shape(functools.partial(_fresh, width=width), env, agent, stream, 0, 1)
-    advance, order = functools.partial(_advance, traced=traced), np.zeros(3, np.int32)
-    compiled = programs.compile_step(advance, env, agent, stream, checkpoints, tile, order)
-    return Program(compiled, programs.blank(tile), width)
+    advance = functools.partial(_advance, traced=traced)
+    compiled, blank = programs.compile_step(advance, (env, agent, stream, checkpoints), tile, 3)
+    return Program(compiled, blank, len(blank.regret))
 
 
 def _fresh(env: Environment, agent: Agent, stream: Stream, first: Array, horizon: Array, width: int) -> Tile:

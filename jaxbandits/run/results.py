@@ -1,15 +1,14 @@
-"""The results of `simulate`, and of several methods side by side."""
+"""The results of `simulate`."""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxbandits.core import Agent, Environment
+from jaxbandits.run.comparison import Costs
 from jaxbandits.run.intervals import Mean
-from jaxbandits.run.lane import Trace, check_pair
+from jaxbandits.run.lane import Trace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -91,6 +90,22 @@ class Simulation:
         """(runs,): whether the run met a reward that is not finite, or chose an arm that does not exist."""
         return np.isnan(self.regret[:, -1])
 
+    @property
+    def levels(self) -> dict[str, np.ndarray]:
+        return {"step": self.checkpoints}
+
+    def costs(self) -> Costs:
+        failed = np.broadcast_to(self.failed, self.regret.T.shape)
+        return Costs(self.regret.T, failed, failed[:, :0])
+
+    def columns(self, first_run: int) -> dict[str, np.ndarray]:
+        """A table with a row for each run."""
+        return {
+            "run": first_run + np.arange(self.runs),
+            "regret": self.regret[:, -1].copy(),
+            "failed": self.failed,
+        }
+
     @functools.cached_property
     def moments(self) -> Moments:
         return self._totals or Moments.of(self.regret.T, self.counts.T, self.means.T)
@@ -113,43 +128,9 @@ class Simulation:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Mean regret against the step, with its interval."""
-        return _plot(self.summary(), ax)
+        from jaxbandits import plot
+
+        return plot.summary(self.summary(), ax)
 
     def __repr__(self) -> str:
         return f"Simulation(runs={self.runs}, horizon={self.checkpoints[-1]})"
-
-
-class Comparison(dict):
-    """Results by method name, from the same instances and noise."""
-
-    def _stack(self, table: Callable[[Any], "DataFrame"]) -> "DataFrame":
-        import pandas as pd
-
-        tables = {name: table(result) for name, result in self.items()}
-        return pd.concat(tables, names=["method"]).reset_index("method").reset_index(drop=True)
-
-    def summary(self, **options: Any) -> "DataFrame":
-        """The methods' summaries, with a column `method`."""
-        return self._stack(lambda result: result.summary(**options))
-
-    def arms(self) -> "DataFrame":
-        return self._stack(lambda result: result.arms())
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        return _plot(self.summary(), ax)
-
-
-def compare(
-    play: Callable[[Any, str], Any], env: Environment, agents: Mapping[str, Any], kind: type[Agent]
-) -> Comparison:
-    if not agents:
-        raise ValueError(f"the dict of {kind.__name__.lower()}s is empty")
-    for agent in agents.values():
-        check_pair(env, agent, kind)
-    return Comparison({name: play(agent, str(name)) for name, agent in agents.items()})
-
-
-def _plot(summary: "DataFrame", ax: "Axes | None") -> "Axes":
-    from jaxbandits import plot
-
-    return plot.summary(summary, ax)

@@ -66,8 +66,7 @@ def _compile(signature: tuple, places: tuple[int, ...]) -> Program:
         return _advance(env, Recurrent(policy, recurrent), direct, stream, tile, order)
 
     tile = jax.eval_shape(fresh, env, policy, stream)
-    compiled = programs.compile_step(advance, env, policy, stream, tile, np.zeros(5, np.int32))
-    return Program(compiled, programs.blank(tile), recurrent + direct)
+    return Program(*programs.compile_step(advance, (env, policy, stream), tile, 5), recurrent + direct)
 
 
 def _advance(
@@ -121,7 +120,7 @@ def score_gradient(
             tile, sums = program.blank, np.zeros((1, 1))
             for replay, pace in enumerate(paces):
                 for begin, end in job.spans(pace, horizon, len(claimed) / 2):
-                    order = np.array([claimed.start, begin, end, horizon, replay], np.int32)
+                    order = programs.orders(claimed.start, len(tile.ahead), begin, end, horizon, replay)
                     tile, added = jax.block_until_ready(program.advance(*arguments, tile, order))
                     if replay and (end == horizon or end % STEPS_PER_CALL == 0):
                         sums = sums + np.asarray(added, float)

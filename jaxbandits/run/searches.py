@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jaxbandits.run.comparison import Costs
 from jaxbandits.run.results import NOT_KEPT, arm_table
 from jaxbandits.run.stopping_loop import ARM_SHIFT, CORRECT, FAILED, STOPPED, Finished
 from jaxbandits.run.tally import Group, Tally
@@ -26,6 +27,11 @@ class Searches:
     @property
     def _longest(self) -> int:
         """The column of the level that is reached last."""
+        raise NotImplementedError
+
+    @property
+    def levels(self) -> dict[str, np.ndarray]:
+        """The levels, under their column's name."""
         raise NotImplementedError
 
     def summary(self) -> "DataFrame":
@@ -98,6 +104,21 @@ class Searches:
     def state(self) -> np.ndarray | None:
         """(runs,): the true latent state, if the environment has one."""
         return self._rows.group
+
+    def _costs(self, values: np.ndarray) -> Costs:
+        ending = self._rows.outcome.T & (STOPPED | FAILED)
+        return Costs(np.ascontiguousarray(values.T), ending >= FAILED, ending == 0)
+
+    def columns(self, first_run: int) -> dict[str, np.ndarray]:
+        """A table with a row for each run and level."""
+        per_run = {"run": first_run + np.arange(self.runs)} | (
+            {} if self.state is None else {"state": self.state}
+        )
+        columns = {name: x[:, None] for name, x in per_run.items()} | self.levels
+        columns |= {
+            name: getattr(self, name) for name in ("pulls", "switches", "arm", "correct", "stopped", "failed")
+        }
+        return {name: np.broadcast_to(x, self.pulls.shape).ravel() for name, x in columns.items()}
 
     @functools.cached_property
     def tally(self) -> Tally:

@@ -8,9 +8,10 @@ import numpy as np
 
 from jaxbandits.core import Agent, Environment, Param, Stream, checks
 from jaxbandits.run import programs
+from jaxbandits.run.comparison import Comparison, compare
 from jaxbandits.run.lane import Trace, check_pair
 from jaxbandits.run.regret_loop import CHECKPOINTS, compile_program
-from jaxbandits.run.results import Comparison, Moments, Simulation, compare
+from jaxbandits.run.results import Moments, Simulation
 from jaxbandits.run.workers import Job, Pace, check_size, traced_runs
 
 
@@ -52,13 +53,19 @@ def simulate(  # type: ignore[misc]
     return compare(play, env, agent, Agent) if isinstance(agent, Mapping) else play(agent, "simulate")
 
 
+def checkpoints_of(horizon: int) -> np.ndarray:
+    horizon = checks.whole("horizon", horizon)
+    count = min(horizon, CHECKPOINTS)
+    return (np.arange(1, count + 1) * horizon // count).astype(np.int32)
+
+
 def _simulate(
     stream: Stream, env: Environment, agent: Agent, horizon: int, job: Job, trace: int, keep: bool, label: str
 ) -> Simulation:
     check_pair(env, agent)
-    horizon, traced = checks.whole("horizon", horizon), traced_runs(trace, job.runs)
-    count, kept = min(horizon, CHECKPOINTS), job.runs if keep else 0
-    checkpoints = np.minimum(np.arange(1, CHECKPOINTS + 1) * horizon // count, horizon).astype(np.int32)
+    checkpoints, traced = checkpoints_of(horizon), traced_runs(trace, job.runs)
+    horizon, count, kept = int(checkpoints[-1]), len(checkpoints), job.runs if keep else 0
+    checkpoints = np.pad(checkpoints, (0, CHECKPOINTS - count), mode="edge")
     check_size("the results", 4 * kept * (count + 2 * env.arms), "pass keep_runs=False, or fewer runs")
     check_size("the trace", 24 * traced * horizon, "trace fewer runs, or a shorter horizon")
 
@@ -75,9 +82,8 @@ def _simulate(
         while runs := job.claim(program.width):
             tile = program.blank
             for now, until in job.spans(pace, horizon, len(runs)):
-                tile, stats, piece = program.advance(
-                    *arguments, tile, np.array([runs[0], now, until], np.int32)
-                )
+                order = programs.orders(runs.start, program.width, now, until)
+                tile, stats, piece = program.advance(*arguments, tile, order)
                 table = np.asarray(tile.at_checkpoints)
                 if traced and runs[0] == job.first:
                     pieces.append(Trace(*(np.asarray(x)[: until - now, :traced].copy() for x in piece)))

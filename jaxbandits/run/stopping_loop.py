@@ -75,12 +75,16 @@ class Report(NamedTuple):
 
 
 class Program(NamedTuple):
-    """`advance(env, explorer, stream, levels, tile, order)`, a blank tile, and the most runs a call ends."""
+    """`advance(env, explorer, stream, levels, tile, order)`, and a blank tile.
+
+    Each of the `devices` has `width` lanes, and ends at most `capacity` runs in a call.
+    """
 
     advance: Callable
     blank: Tile
     width: int
     capacity: int
+    devices: int
 
 
 @functools.lru_cache(maxsize=64)
@@ -93,9 +97,11 @@ def compile_program(signature: tuple, traced: bool) -> Program:
     row_bytes = programs.size_in_bytes(tile.marks) // width + 8 * env.arms
     capacity = width * int(np.clip(_BUFFER_BYTES // (row_bytes * width), 2, 32))
     advance = functools.partial(_advance, capacity=capacity, traced=traced)
-    order = np.zeros(len(Order._fields), np.int32)
-    compiled = programs.compile_step(advance, env, explorer, stream, levels, tile, order)
-    return Program(compiled, programs.blank(tile), width, capacity)
+    common = env, explorer, stream, levels
+    compiled, blank = programs.compile_step(
+        advance, common, tile, len(Order._fields), out_axes=(-1, 0, 0, -1)
+    )
+    return Program(compiled, blank, width, capacity, len(programs.devices()))
 
 
 def _fresh(

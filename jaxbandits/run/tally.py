@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 OUTCOMES = 2**ARM_SHIFT
 SAMPLED_RUNS = 256
-_MOST_PULLS = 2**31 - 1
+MOST_PULLS = 2**31 - 1
 
 
 @dataclasses.dataclass
@@ -44,7 +44,7 @@ class Group:
         deltas, arms, pulls = rows.outcome.shape[1], rows.counts.shape[1], rows.counters.pulls
         columns, span = np.arange(deltas), int(pulls.max()) + 1
         keys, counts = _count((columns * OUTCOMES + rows.outcome % OUTCOMES) * span + pulls)
-        histogram = csr_array((counts, np.divmod(keys, span)), shape=(deltas * OUTCOMES, _MOST_PULLS))
+        histogram = csr_array((counts, np.divmod(keys, span)), shape=(deltas * OUTCOMES, MOST_PULLS))
         usable = (rows.outcome & FAILED) == 0
         others = {name: x for name, x in rows.counters._asdict().items() if name != "pulls" and x is not None}
         stops = (columns * arms + (rows.outcome >> ARM_SHIFT))[(rows.outcome & STOPPED) > 0]

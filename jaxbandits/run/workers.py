@@ -86,15 +86,25 @@ def _inner_threads(runs: int) -> int:
     return max(1, min(runs // _RUNS_PER_THREAD, cores()))
 
 
+@contextlib.contextmanager
+def among_others() -> Iterator[None]:
+    """Jobs in this context leave cores to others, and show no bar."""
+    tokens = _overlapped.set(True), _outer.set((*_outer.get(), threading.Event()))
+    try:
+        yield
+    finally:
+        _overlapped.reset(tokens[0])
+        _outer.reset(tokens[1])
+
+
 def each(
     tasks: Collection[Callable[[], Result]], runs: int, label: str, take: Callable[[Result], object]
 ) -> None:
     """Pass on, in order, the results of tasks of about `runs` runs each. They overlap, to fill the cores."""
     threads, waiting = max(2, cores() // _inner_threads(runs)), collections.deque[Future]()
     with ThreadPoolExecutor(threads) as pool, progress_bar(label, len(tasks)) as show:
-        stop, context = threading.Event(), contextvars.copy_context()
-        context.run(_outer.set, (*_outer.get(), stop))
-        context.run(_overlapped.set, True)
+        with among_others():
+            stop, context = _outer.get()[-1], contextvars.copy_context()
         remaining = iter(tasks)
         try:
             for done in range(len(tasks)):

@@ -1,0 +1,6 @@
+"""`python -m jaxbandits`."""
+
+from jaxbandits.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Several methods side by side, on the same instances and noise."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from jaxbandits.core import Agent, Environment
+from jaxbandits.run.intervals import Mean
+from jaxbandits.run.lane import check_pair
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+
+class Costs(NamedTuple):
+    """What methods are compared on, as (levels, runs); and where a run failed, or hit the cap on pulls."""
+
+    values: np.ndarray
+    failed: np.ndarray
+    capped: np.ndarray
+
+
+class Difference(NamedTuple):
+    """One method's costs less another's, on the runs in which neither failed."""
+
+    mean: Mean
+    capped: np.ndarray
+
+    @staticmethod
+    def of_pairs(costs: Sequence[Costs]) -> list["Difference"]:
+        """Each later method less each earlier one."""
+        return [
+            Difference(
+                Mean.of(b.values - a.values, ~(a.failed | b.failed)), (a.capped | b.capped).sum(axis=1)
+            )
+            for a, b in itertools.combinations(costs, 2)
+        ]
+
+    def merged(self, other: "Difference") -> "Difference":
+        return Difference(self.mean + other.mean, self.capped + other.capped)
+
+
+class Comparison(dict):
+    """Results by method name, from the same instances and noise."""
+
+    def _stack(self, table: Callable[[Any], "DataFrame"]) -> "DataFrame":
+        import pandas as pd
+
+        tables = {name: table(result) for name, result in self.items()}
+        return pd.concat(tables, names=["method"]).reset_index("method").reset_index(drop=True)
+
+    def summary(self, **options: Any) -> "DataFrame":
+        """The methods' summaries, with a column `method`."""
+        return self._stack(lambda result: result.summary(**options))
+
+    def arms(self) -> "DataFrame":
+        return self._stack(lambda result: result.arms())
+
+    def differences(self) -> "DataFrame":
+        """For each pair of methods, the paired difference in pulls, regret or success, with its 95% interval."""
+        return self._tabulate(Difference.of_pairs([result.costs() for result in self.values()]))
+
+    def _tabulate(self, differences: Sequence[Difference]) -> "DataFrame":
+        import pandas as pd
+
+        if len(self) < 2:
+            raise ValueError("differences need at least two methods")
+        levels, tables = next(iter(self.values())).levels, []
+        for (baseline, method), (mean, capped) in zip(
+            itertools.combinations(self, 2), differences, strict=True
+        ):
+            low, high = mean.interval
+            columns = {"difference": mean.estimate, "difference_low": low, "difference_high": high}
+            counts = {"runs": mean.count} | ({"capped": capped} if "delta" in levels else {})
+            tables.append(pd.DataFrame({"method": method, "baseline": baseline} | levels | columns | counts))
+        return pd.concat(tables, ignore_index=True)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from jaxbandits import plot
+
+        return plot.summary(self.summary(), ax)
+
+
+def check_methods(env: Environment, agents: Mapping[str, Any], kind: type[Agent]) -> None:
+    if not agents:
+        raise ValueError(f"the dict of {kind.__name__.lower()}s is empty")
+    for agent in agents.values():
+        check_pair(env, agent, kind)
+
+
+def compare(
+    play: Callable[[Any, str], Any], env: Environment, agents: Mapping[str, Any], kind: type[Agent]
+) -> Comparison:
+    check_methods(env, agents, kind)
+    return Comparison({name: play(agent, str(name)) for name, agent in agents.items()})
