@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/jaxbandits run --out results/demo --overwrite
 
 test: install
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

@@ -19,7 +19,7 @@ def summary(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def facets(table: pd.DataFrame, by: list[str], x: str | None = None, figure: Figure | None = None) -> Figure:
-    """A panel for each value of the columns `by`, up to 24; `x`, one of them, runs along the bottom instead."""
+    """A panel for each value of the columns `by`, up to 24. One of them, `x`, may run along the bottom."""
     if x is not None and x not in by:
         raise ValueError(f"x must be an axis of the grid, one of {', '.join(by) or 'none'}; got {x!r}")
     lengths = {name: table[name].nunique() for name in by if table[name].dtype.kind in "iuf"}
@@ -60,9 +60,8 @@ def along(table: pd.DataFrame, x: str, ax: Axes | None = None) -> Axes:
         )
         entries.append((line, name))
         if "not_stopped" in rows and (capped := rows.not_stopped > 0).any():
-            entries.append(
-                (*ax.plot(place[capped], rows[value][capped], "^", color=line.get_color()), _CAPPED)
-            )
+            (marks,) = ax.plot(place[capped], rows[value][capped], "^", color=line.get_color())
+            entries.append((marks, _CAPPED))
     if not numeric:
         ax.set_xticks(range(len(labels)), list(map(str, labels)), parse_math=False)
     elif table[x].min() > 0 and table[x].median() < table[x].max() / 4:

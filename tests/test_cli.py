@@ -1,8 +1,12 @@
+import shutil
+
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import jaxbandits as jb
 from jaxbandits.cli import app
+from jaxbandits.explore import sampling
 
 STUDY = """
 runs = 200
@@ -142,3 +146,54 @@ def test_latent_models_switch_limits_and_budgets_from_a_study(run, tmp_path):
     assert arms.mean_reward.dropna().between(10, 14).all()
     assert (tmp_path / "out/switches.png").exists()
     assert "crossover" in run(LATENT + "[budget]\nvisits = [6, 24]", "--overwrite").stdout
+
+
+GRID = """
+[[method]]
+kind = "sbc"
+max_switches = 0
+[grid]
+environment.noise = { from = 0.5, to = 1, count = 2 }
+"method.batch_size" = [2, 8]
+"""
+
+
+def test_a_grid_sets_keys_and_parameters(run, tmp_path):
+    assert run(STUDY + GRID + '"=mine.penalty" = [0.5]').exit_code == 0
+    summary = pd.read_csv("out/summary.csv")
+    assert list(summary)[:4] == ["environment.noise", "method.batch_size", "'=mine.penalty", "method"]
+    batched = summary.query("method == 'sbc'")
+    assert (batched.mean_pulls / batched.mean_batches).round(6).tolist() == batched[
+        "method.batch_size"
+    ].tolist()
+    env = jb.envs.Gaussian([10, 11, 12], 0.5)
+    explorer = jb.explore.BestArm(env.family, sampling.TopTwo(0.5))
+    assert summary.mean_pulls[0] == pytest.approx(jb.identify(0, env, explorer, [0.1], 200).pulls.mean())
+    assert len(pd.read_csv("out/differences.csv")) == 12
+    assert CliRunner().invoke(app, ["run", "out/settings.toml", "--out", "out"]).exit_code == 0
+    assert "Finished" in CliRunner().invoke(app, ["report", "out", "--out", "copy"]).stdout
+    assert (tmp_path / "copy/summary.csv").read_bytes() == (tmp_path / "out/summary.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("method.penalti = [1]", "did you mean 'method.rule.penalty'"),
+        ("method.epsilon = 1", "needs a list"),
+        ("method.epsilon = [0, -1]", "method.epsilon = -1: [[method]] 1: epsilon must be zero or more"),
+        ("method.epsilon = { from = 0, to = 1 }", "'count' is missing"),
+    ],
+)
+def test_a_mistake_in_a_grid(run, tmp_path, line, message):
+    assert message in run(STUDY + GRID + line).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_without_chunks_is_reported_and_can_be_run_again(run, tmp_path):
+    first = run(STUDY).stdout
+    shutil.rmtree(tmp_path / "out/chunks")
+    (tmp_path / "out/sweep.json").unlink()
+    reported = CliRunner().invoke(app, ["report", "out"]).stdout
+    assert reported.replace("'", " ").split() == first.split()[: len(reported.split())]
+    assert run(STUDY).stdout == first
+    assert "not a study's folder" in CliRunner().invoke(app, ["report", "."]).stderr

@@ -59,7 +59,7 @@ class UnknownKindError(ValueError):
 
 
 def rebuild(description: Any) -> PyTree:
-    """The inverse of `describe`. It calls only the constructors of built-in modules, which check the values."""
+    """The inverse of `describe`. It calls only built-in modules' constructors, which check the values."""
     if isinstance(description, list):
         return np.array(description)
     if not isinstance(description, dict):
@@ -72,7 +72,7 @@ def rebuild(description: Any) -> PyTree:
     return known[description["kind"]](**{name: rebuild(part) for name, part in description["of"].items()})
 
 
-def _subclasses(cls: type) -> Iterator[type]:
+def _subclasses(cls: Any) -> Iterator[type]:
     for subclass in cls.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

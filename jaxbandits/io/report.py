@@ -35,7 +35,7 @@ RESULTS = (
 
 
 def run_study(folder: Path, study: Study, overwrite: bool, client: Any = None) -> Sweep:
-    """Run or resume a study in its folder. One that holds other results is refused before any work is done."""
+    """Run or resume a study in its folder. One that holds other results is refused before any work."""
     check_writable(folder)
     taken = [name for name in (SETTINGS, VERSIONS, *RESULTS) if (folder / name).exists()]
     same = SETTINGS in taken and _stored_identity(folder / SETTINGS) == identity(study.settings)

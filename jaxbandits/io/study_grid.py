@@ -39,7 +39,7 @@ def _spaced(table: dict[str, Any]) -> list:
     logarithmic = checks.one_of("spacing", table.get("spacing", "even"), ("even", "log")) == "log"
     ends = (checks.positive if logarithmic else checks.real)("from and to", [table["from"], table["to"]], 1)
     values = (np.geomspace if logarithmic else np.linspace)(
-        *ends, checks.whole("count", table["count"], 1, MAX_CELLS)
+        ends[0], ends[1], checks.whole("count", table["count"], 1, MAX_CELLS)
     )
     return [float(f"{value:.12g}") for value in values]
 

@@ -15,7 +15,7 @@ from jax import Array, lax
 
 from jaxbandits.core import PyTree
 from jaxbandits.models.encoders import leaky
-from jaxbandits.run.workers import progress_bar
+from jaxbandits.run.nesting import progress_bar
 
 _CLASSES, _VISITS = 64, 8
 _CHECKED_CLASSES, _CHECKED_VISITS = 256, 32

@@ -48,10 +48,10 @@ def fixed_budget(
     budgets, epsilon = check_visits(visits), checks.nonnegative("epsilon", epsilon)
     explorers = with_baseline(explorer if isinstance(explorer, Mapping) else {"explorer": explorer})
 
-    def play(explorer: Explorer, label: str) -> Budgets:
-        return on_budget(key, env, explorer, budgets, epsilon, runs, keep_runs, label=label)
+    def play(explorer: Explorer) -> Budgets:
+        return on_budget(key, env, explorer, budgets, epsilon, runs, keep_runs)
 
-    return compare(play, env, explorers, Explorer)
+    return compare(play, env, explorers, Explorer, "budget")
 
 
 def check_visits(visits: Param) -> np.ndarray:
@@ -74,12 +74,9 @@ def on_budget(
     runs: int,
     keep_runs: bool,
     first_run: int = 0,
-    label: str = "budget",
 ) -> "Budgets":
     request = Request(checks.whole("runs", runs), int(budgets.max()), 0, keep_runs, first_run)
-    record, _ = search(
-        Stream.of(key), env, Counting(explorer, epsilon), budgets.astype(float), request, label
-    )
+    record, _ = search(Stream.of(key), env, Counting(explorer, epsilon), budgets.astype(float), request)
     return Budgets(request.runs, record, budgets)
 
 

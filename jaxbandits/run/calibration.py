@@ -14,7 +14,7 @@ from jaxbandits.explore.wrapped import loosened
 from jaxbandits.run.identification import describe
 from jaxbandits.run.identify import Request, search
 from jaxbandits.run.intervals import rate_bound
-from jaxbandits.run.workers import each
+from jaxbandits.run.nesting import each
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -102,7 +102,7 @@ def calibrate(
 
         def in_state(state: int) -> np.ndarray:
             stream, env = Stream.of(key).fork(state), envs.Latent(model, state)
-            tally, _ = search(stream, env, loosened(explorer, slack), level + raises, request, "calibrate")
+            tally, _ = search(stream, env, loosened(explorer, slack), level + raises, request)
             row = describe(tally.groups[state])  # type: ignore[union-attr]
             unstopped = np.round(row["not_stopped"] * count)
             return np.stack([np.round(row["error_rate"] * count) + unstopped, unstopped, row["mean_pulls"]])
@@ -110,9 +110,9 @@ def calibrate(
         found: list[np.ndarray] = []
         each(
             [functools.partial(in_state, state) for state in range(model.states)],
-            count,
             "calibrate",
             found.append,
+            count,
         )
         return np.stack(found, axis=1)
 

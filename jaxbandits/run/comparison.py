@@ -1,5 +1,6 @@
 """Several methods side by side, on the same instances and noise."""
 
+import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from jaxbandits.core import Agent, Environment
 from jaxbandits.run.intervals import Mean
 from jaxbandits.run.lane import check_pair
+from jaxbandits.run.nesting import each
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,7 +62,7 @@ class Comparison(dict):
         return self._stack(lambda result: result.arms())
 
     def differences(self) -> "DataFrame":
-        """For each pair of methods, the paired difference in pulls, regret or success, with its 95% interval."""
+        """Each pair of methods' paired difference in pulls, regret or success, with its 95% interval."""
         return self._tabulate(Difference.of_pairs([result.costs() for result in self.values()]))
 
     def _tabulate(self, differences: Sequence[Difference]) -> "DataFrame":
@@ -92,7 +94,9 @@ def check_methods(env: Environment, agents: Mapping[str, Any], kind: type[Agent]
 
 
 def compare(
-    play: Callable[[Any, str], Any], env: Environment, agents: Mapping[str, Any], kind: type[Agent]
+    play: Callable[[Any], Any], env: Environment, agents: Mapping[str, Any], kind: type[Agent], label: str
 ) -> Comparison:
     check_methods(env, agents, kind)
-    return Comparison({name: play(agent, str(name)) for name, agent in agents.items()})
+    results: list = []
+    each([functools.partial(play, agent) for agent in agents.values()], label, results.append)
+    return Comparison(zip(agents, results, strict=True))

@@ -69,17 +69,17 @@ def identify(
         checks.whole("runs", runs), checks.whole("max_pulls", max_pulls), trace, keep_runs, first_run
     )
 
-    def play(explorer: Explorer, label: str) -> Identification:
+    def play(explorer: Explorer) -> Identification:
         check_pair(env, explorer, Explorer)
         stream = Stream.of(key)
-        record, traces = search(stream, env, explorer, -np.log(delta), request, label)
+        record, traces = search(stream, env, explorer, -np.log(delta), request)
         bounds = functools.partial(lower_bounds, env, stream, delta, explorer.tolerance)
         return Identification(request.runs, record, delta, traces, bounds)
 
     return (
-        compare(play, env, explorer, Explorer)
+        compare(play, env, explorer, Explorer, "identify")
         if isinstance(explorer, Mapping)
-        else play(explorer, "identify")
+        else play(explorer)
     )
 
 
@@ -90,18 +90,16 @@ def check_deltas(delta: Param) -> np.ndarray:
 
 
 def search(
-    stream: Stream, env: Environment, explorer: Explorer, levels: np.ndarray, request: Request, label: str
+    stream: Stream, env: Environment, explorer: Explorer, levels: np.ndarray, request: Request
 ) -> tuple[Finished | Tally, list[Trace]]:
     """Every run's first passage through each level of evidence."""
     if request.keep_runs:
         size = request.runs * (24 * len(levels) + 8 * env.arms)
         check_size("the results", size, "pass keep_runs=False, or fewer runs")
     if explorer.aimed_at(levels[0]) is None:
-        return _trajectories(stream, env, explorer, levels, request, label)
+        return _trajectories(stream, env, explorer, levels, request)
     parts = {
-        level: _trajectories(
-            stream, env, explorer.aimed_at(level) or explorer, np.array([level]), request, label
-        )
+        level: _trajectories(stream, env, explorer.aimed_at(level) or explorer, np.array([level]), request)
         for level in np.unique(levels)
     }
     columns, (longest, traces) = [parts[level][0] for level in levels], parts[levels.max()]
@@ -112,7 +110,7 @@ def search(
 
 
 def _trajectories(
-    stream: Stream, env: Environment, explorer: Explorer, levels: np.ndarray, request: Request, label: str
+    stream: Stream, env: Environment, explorer: Explorer, levels: np.ndarray, request: Request
 ) -> tuple[Finished | Tally, list[Trace]]:
     job = Job(request.runs, request.first_run)
     traced = traced_runs(request.trace, job.runs)
@@ -122,7 +120,7 @@ def _trajectories(
     arguments = programs.on_device((env, programs.prepared(explorer), stream, padded))
     program = compile_program(programs.shapes(arguments), traced > 0)
     collector = _Collector(job, len(levels), request.keep_runs, traced)
-    job.execute(lambda: _work(job, program, arguments, request.max_pulls, collector), label)
+    job.execute(lambda: _work(job, program, arguments, request.max_pulls, collector), "identify")
     return collector.record, collector.traces(int(np.argmax(levels)))
 
 

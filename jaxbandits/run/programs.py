@@ -1,9 +1,11 @@
 """Compiling a tile's program for the device at hand."""
 
+import contextlib
 import functools
 import math
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
@@ -18,6 +20,8 @@ _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
 }
+_CACHED_PROGRAMS = 64
+_entries = threading.Lock()
 _RUNS = "runs"
 _LEAST_LANES = 64  # narrower tiles do not vectorise well
 _GPU_TILE_BYTES = 2**26
@@ -34,6 +38,27 @@ def devices() -> list:
 
 def float64() -> bool:
     return jax.config.jax_enable_x64  # type: ignore[attr-defined]
+
+
+def precision(wide: bool) -> contextlib.AbstractContextManager:
+    """Gives another thread or process the caller's `float64`."""
+    return contextlib.nullcontext() if wide == float64() else jax.enable_x64(wide)
+
+
+def compiled_once(compile_program: Callable) -> Callable:
+    """A cache in which threads that need the same program wait for one of them to compile it."""
+
+    @functools.lru_cache(maxsize=_CACHED_PROGRAMS)
+    def entry(*arguments: Hashable) -> tuple[threading.Lock, Callable]:
+        return threading.Lock(), functools.cache(functools.partial(compile_program, *arguments))
+
+    def program(*arguments: Hashable) -> Any:
+        with _entries:
+            lock, compiled = entry(*arguments)
+        with lock:
+            return compiled()
+
+    return functools.update_wrapper(program, compile_program)
 
 
 def _split_along(axis: int | None, ndim: int = 1) -> Any:
@@ -59,19 +84,22 @@ def compile_step(
         ),
         tile,
     )
+    options: dict[str, Any] = {"compiler_options": _CPU_OPTIONS if on_cpu() else None}
     if count > 1:
 
-        def specs(axis: int, tree: PyTree) -> PyTree:
-            return jax.tree.map(lambda x: _split_along(axis, x.ndim).spec, tree)
+        def split(axis: int, tree: PyTree) -> PyTree:
+            return jax.tree.map(lambda x: _split_along(axis, x.ndim), tree)
 
         advance = jax.jit(advance)  # so that it is traced once
-        outputs = jax.tree.map(specs, out_axes, jax.eval_shape(advance, *common, tile, order))
-        inputs = (*[jax.P()] * len(common), specs(-1, tile), jax.P(_RUNS))
-        advance = jax.shard_map(
-            advance, mesh=_split_along(None).mesh, in_specs=inputs, out_specs=outputs, check_vma=False
+        options["out_shardings"] = jax.tree.map(
+            split, out_axes, jax.eval_shape(advance, *common, tile, order)
         )
-    program = jax.jit(advance, compiler_options=_CPU_OPTIONS if on_cpu() else None)
-    return program.lower(*common, blank, np.tile(order, count)).compile(), blank
+        inputs = (*[_split_along(None)] * len(common), split(-1, tile), _split_along(0))
+        in_specs, out_specs = jax.tree.map(lambda x: x.spec, (inputs, options["out_shardings"]))
+        advance = jax.shard_map(
+            advance, mesh=inputs[0].mesh, in_specs=in_specs, out_specs=out_specs, check_vma=False
+        )
+    return jax.jit(advance, **options).lower(*common, blank, np.tile(order, count)).compile(), blank
 
 
 def orders(first_run: int, lanes: int, *rest: int) -> np.ndarray:
@@ -120,14 +148,3 @@ def cores() -> int:
 
 
 prepared = jax.jit(lambda agent: agent.prepare())
-
-
-def inheriting(task: Callable) -> Callable:
-    """`task`, for another thread, with this thread's choice of precision."""
-    wide = float64()
-
-    def run() -> object:
-        with jax.enable_x64(wide):
-            return task()
-
-    return run

@@ -34,7 +34,7 @@ class Program(NamedTuple):
     width: int
 
 
-@functools.lru_cache(maxsize=64)
+@programs.compiled_once
 def compile_program(signature: tuple, traced: bool) -> Program:
     env, agent, stream, checkpoints = programs.abstract(signature)
     width = programs.tile_width(env, agent, stream, _CPU_BYTES, _CPU_LANES)

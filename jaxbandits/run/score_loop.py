@@ -50,7 +50,7 @@ class Program(NamedTuple):
     order: tuple[int, ...]
 
 
-@functools.lru_cache(maxsize=16)
+@programs.compiled_once
 def _compile(signature: tuple, places: tuple[int, ...]) -> Program:
     env, policy, stream = programs.abstract(signature)
     in_state, leaves = remembered(env, policy, stream), jax.tree.leaves(policy)

@@ -47,10 +47,10 @@ def simulate(  # type: ignore[misc]
         first_run: The index of the first run, to split a study into parts.
     """
 
-    def play(agent: Agent, label: str) -> Simulation:
-        return _simulate(Stream.of(key), env, agent, horizon, Job(runs, first_run), trace, keep_runs, label)
+    def play(agent: Agent) -> Simulation:
+        return _simulate(Stream.of(key), env, agent, horizon, Job(runs, first_run), trace, keep_runs)
 
-    return compare(play, env, agent, Agent) if isinstance(agent, Mapping) else play(agent, "simulate")
+    return compare(play, env, agent, Agent, "simulate") if isinstance(agent, Mapping) else play(agent)
 
 
 def checkpoints_of(horizon: int) -> np.ndarray:
@@ -60,7 +60,7 @@ def checkpoints_of(horizon: int) -> np.ndarray:
 
 
 def _simulate(
-    stream: Stream, env: Environment, agent: Agent, horizon: int, job: Job, trace: int, keep: bool, label: str
+    stream: Stream, env: Environment, agent: Agent, horizon: int, job: Job, trace: int, keep: bool
 ) -> Simulation:
     check_pair(env, agent)
     checkpoints, traced = checkpoints_of(horizon), traced_runs(trace, job.runs)
@@ -97,7 +97,7 @@ def _simulate(
                     totals[0] += moments
 
     # Spare threads keep the cores busy while others copy out their results.
-    job.execute(work, label, min(job.threads + (job.threads + 1) // 2, -(-job.runs // program.width)))
+    job.execute(work, "simulate", min(job.threads + (job.threads + 1) // 2, -(-job.runs // program.width)))
     joined = jax.tree.map(lambda *parts: np.concatenate(parts).T, *pieces) if traced else None
     traces = [Trace(*(x[run] for x in joined)) for run in range(traced)] if joined else []
     arrays = {"regret": regret.T, "counts": counts.T, "means": means.T} if keep else None

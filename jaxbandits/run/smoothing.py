@@ -14,7 +14,7 @@ import numpy as np
 from jaxbandits.core import checks
 from jaxbandits.core.parameters import Range
 from jaxbandits.run.intervals import Mean
-from jaxbandits.run.workers import each
+from jaxbandits.run.nesting import each
 
 MAX_SCALARS = 1024
 _LEAST_BLOCK = 16
@@ -63,7 +63,7 @@ def smoothed_gradient(
             for side in (1, -1)
             for b in numbers
         ]
-        each(tasks, size, "gradient", parts.append)
+        each(tasks, "gradient", parts.append, size)
         return np.reshape(parts, (2, len(numbers), size))
 
     def overshoot(moved: np.ndarray) -> float:

@@ -87,7 +87,7 @@ class Program(NamedTuple):
     devices: int
 
 
-@functools.lru_cache(maxsize=64)
+@programs.compiled_once
 def compile_program(signature: tuple, traced: bool) -> Program:
     env, explorer, stream, levels = programs.abstract(signature)
     widen = 2 if explorer.short_runs else 1

@@ -11,10 +11,10 @@ from jaxbandits.core import Agent, Environment, Param, checks
 from jaxbandits.core.parameters import Range, real_leaves, replaced
 from jaxbandits.run.gradients import chosen, estimate
 from jaxbandits.run.intervals import Mean
+from jaxbandits.run.nesting import progress_bar
 from jaxbandits.run.objective import Objective
 from jaxbandits.run.score_loop import GROUP
 from jaxbandits.run.smoothing import SPARE_RUNS
-from jaxbandits.run.workers import progress_bar
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,29 +1,17 @@
 """One thread for each core, sharing a range of runs, with a progress bar and prompt interruption."""
 
-import collections
-import contextlib
-import contextvars
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 
 from jaxbandits.core import checks
-from jaxbandits.run.programs import cores, inheriting
+from jaxbandits.run.nesting import outer, progress_bar
 
 MAX_RESULT_BYTES = 8 * 2**30
 MAX_TRACED_RUNS = 16
 STEPS_PER_CALL = 4096
-_RUNS_PER_THREAD = 8192
 _SECONDS_PER_CALL = 0.1
-_SECONDS_BEFORE_BAR = 1.0
-
-Result = TypeVar("Result")
-
-# A job inside a larger one shows no bar of its own, and ends when any of these is set.
-_outer: contextvars.ContextVar[tuple[threading.Event, ...]] = contextvars.ContextVar("outer", default=())
-_overlapped = contextvars.ContextVar("overlapped", default=False)
 
 
 class Job:
@@ -32,9 +20,9 @@ class Job:
     def __init__(self, runs: int, first_run: int) -> None:
         self.runs = checks.whole("runs", runs)
         self.first = checks.whole("first_run", first_run, 0, checks.MAX_COUNT - self.runs)
-        self.threads = _inner_threads(self.runs) if _overlapped.get() else cores()
+        self.threads = outer.get().threads(self.runs)
         self.lock = threading.Lock()
-        self._stops = (*_outer.get(), threading.Event())
+        self._stops = (*outer.get().stops, threading.Event())
         self.unclaimed = self.runs
         self._done = 0.0
 
@@ -79,75 +67,6 @@ class Job:
                     show(self._done)
             finally:
                 self._stops[-1].set()
-
-
-def _inner_threads(runs: int) -> int:
-    """A tile idles through its last runs, so a small job among others takes few."""
-    return max(1, min(runs // _RUNS_PER_THREAD, cores()))
-
-
-@contextlib.contextmanager
-def among_others() -> Iterator[None]:
-    """Jobs in this context leave cores to others, and show no bar."""
-    tokens = _overlapped.set(True), _outer.set((*_outer.get(), threading.Event()))
-    try:
-        yield
-    finally:
-        _overlapped.reset(tokens[0])
-        _outer.reset(tokens[1])
-
-
-def each(
-    tasks: Collection[Callable[[], Result]], runs: int, label: str, take: Callable[[Result], object]
-) -> None:
-    """Pass on, in order, the results of tasks of about `runs` runs each. They overlap, to fill the cores."""
-    threads, waiting = max(2, cores() // _inner_threads(runs)), collections.deque[Future]()
-    with ThreadPoolExecutor(threads) as pool, progress_bar(label, len(tasks)) as show:
-        with among_others():
-            stop, context = _outer.get()[-1], contextvars.copy_context()
-        remaining = iter(tasks)
-        try:
-            for done in range(len(tasks)):
-                while len(waiting) < 2 * threads and (task := next(remaining, None)) is not None:
-                    waiting.append(pool.submit(context.copy().run, inheriting(task)))
-                while not wait([waiting[0]], 0.2).done:
-                    show(done)
-                take(waiting.popleft().result())
-                show(done + 1)
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
-
-
-@contextlib.contextmanager
-def progress_bar(label: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Yields a function that moves a bar. It appears after a second, on a terminal or in a notebook."""
-    outermost, began, bar, shown = not _outer.get(), time.perf_counter(), None, 0.0
-
-    def show(done: float) -> None:
-        nonlocal bar, shown
-        now = time.perf_counter()
-        if outermost and now - began > _SECONDS_BEFORE_BAR and now - shown > 0.1:
-            bar, shown = bar or stack.enter_context(_bar(label, total)), now
-            bar(done)
-
-    with contextlib.ExitStack() as stack:
-        stack.callback(_outer.set, _outer.get())
-        _outer.set((*_outer.get(), threading.Event()))
-        yield show
-
-
-@contextlib.contextmanager
-def _bar(label: str, total: float) -> Iterator[Callable[[float], None]]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    hidden = not (console.is_terminal or console.is_jupyter)
-    with Progress(console=console, transient=True, auto_refresh=False, disable=hidden) as bar:
-        task = bar.add_task(escape(label), total=total)
-        yield lambda done: bar.update(task, completed=done, refresh=True)
 
 
 class Pace:

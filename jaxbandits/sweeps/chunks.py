@@ -4,14 +4,14 @@ import dataclasses
 import functools
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from jaxbandits.core import Environment, Param
 from jaxbandits.run.comparison import Costs, Difference
+from jaxbandits.run.nesting import each, inside, unseen
+from jaxbandits.run.programs import precision
 from jaxbandits.run.results import Moments
 from jaxbandits.run.tally import Tally
-from jaxbandits.run.workers import among_others
 from jaxbandits.sweeps.tasks import Task
 
 
@@ -59,19 +59,28 @@ class Play:
     paired: bool = dataclasses.field(compare=False)
 
 
-def play_chunk(plays: list[Play], float64: bool) -> Part:
-    with jax.enable_x64(float64), among_others():
-        played, costs = zip(*((_play if play.twin is None else replay)(play) for play in plays), strict=True)
+def play_chunk(plays: list[Play]) -> Part:
+    outcomes: list[tuple] = []
+    each(
+        [functools.partial(_play if play.twin is None else replay, play) for play in plays],
+        "sweep",
+        outcomes.append,
+    )
+    played, costs = zip(*outcomes, strict=True)
     return Part(len(plays[0].runs), list(played), Difference.of_pairs(costs))
+
+
+def play_remotely(plays: list[Play], float64: bool) -> Part:
+    """`play_chunk`, on a worker that has other chunks to fill its cores with."""
+    with precision(float64), inside(report=unseen, cores=1):
+        return play_chunk(plays)
 
 
 def _play(play: Play) -> tuple[Played, Costs | None]:
     result = play.task.play(play.key, play.env, play.agent, play.runs, play.keep_runs or play.paired)
     totals = result.moments if play.task.name == "simulate" else result.tally
-    # A cell's first chunk gives its bound, but may have missed a rare state.
-    bounded = play.task.name == "identify" and (play.runs.start == 0 or None not in totals.groups)
     rows = [result.columns(play.runs.start)] if play.keep_runs else []
-    return Played(totals, result.bounds if bounded else {}, rows), result.costs() if play.paired else None
+    return Played(totals, getattr(result, "bounds", {}), rows), result.costs() if play.paired else None
 
 
 replay = functools.lru_cache(maxsize=16)(_play)

@@ -15,8 +15,8 @@ import numpy as np
 from jaxbandits.core import Environment, Param, PyTree, Stream
 from jaxbandits.run import programs
 from jaxbandits.run.lane import check_start
-from jaxbandits.run.workers import each, progress_bar
-from jaxbandits.sweeps.chunks import Part, Play, play_chunk, replay
+from jaxbandits.run.nesting import each, progress_bar
+from jaxbandits.sweeps.chunks import Part, Play, play_chunk, play_remotely, replay
 from jaxbandits.sweeps.folder import Folder
 from jaxbandits.sweeps.layout import Layout
 from jaxbandits.sweeps.tables import Gatherer, Sweep
@@ -39,7 +39,7 @@ class Plan(NamedTuple):
     @staticmethod
     def checked(key: Param, layout: Layout, build: Build) -> "Plan":
         """Build every cell, so that a bad value is found before any work is done."""
-        names, sizes, this_sweep = [], (0, 0), uuid.uuid4().hex
+        names, sizes, structures, this_sweep = [], (0, 0), dict[Any, int](), uuid.uuid4().hex
         Stream.of(key)
         layout.check_size(*sizes)
         for cell in range(layout.cells):
@@ -47,7 +47,7 @@ class Plan(NamedTuple):
                 env, methods = build(layout.place(cell))
                 for agent in methods.values():
                     check_start(env, agent, layout.task.kind)
-                names.append([this_sweep + _digest((env, agent)) for agent in methods.values()])
+                names.append([this_sweep + _digest((env, agent), structures) for agent in methods.values()])
             except (ValueError, TypeError) as error:
                 where = ", ".join(f"{axis} = {label}" for axis, label in layout.labels(cell).items())
                 raise ValueError(f"at {where}: {error}" if where else str(error)) from None
@@ -82,13 +82,13 @@ class Plan(NamedTuple):
             gatherer.add(*finished)
 
         def play(chunk: int) -> tuple[int, Part]:
-            return chunk, play_chunk(self.plays(chunk), programs.float64())
+            return chunk, play_chunk(self.plays(chunk))
 
         if client is not None:
             self._on_cluster(client, missing, take)
             return gatherer.result()
         try:
-            each([functools.partial(play, chunk) for chunk in missing], layout.chunk_runs, "sweep", take)
+            each([functools.partial(play, chunk) for chunk in missing], "sweep", take, layout.chunk_runs)
         finally:
             replay.cache_clear()
         return gatherer.result()
@@ -103,7 +103,7 @@ class Plan(NamedTuple):
 
         def submit(count: int) -> None:
             for chunk in itertools.islice(remaining, count):
-                work = functools.partial(play_chunk, self.plays(chunk), programs.float64())
+                work = functools.partial(play_remotely, self.plays(chunk), programs.float64())
                 future = client.submit(
                     work, key=f"jaxbandits-{uuid.uuid4().hex}", retries=_RETRIES, priority=-chunk
                 )
@@ -123,10 +123,12 @@ class Plan(NamedTuple):
                     future.release()
 
 
-def _digest(tree: PyTree) -> str:
+def _digest(tree: PyTree, structures: dict[Any, int]) -> str:
     leaves, structure = jax.tree.flatten(tree)
     values = b"".join(np.asarray(leaf).tobytes() for leaf in leaves)
-    return hashlib.sha256(f"{structure}{list(map(np.shape, leaves))}".encode() + values).hexdigest()
+    return hashlib.sha256(
+        f"{structures.setdefault(structure, len(structures))}{list(map(np.shape, leaves))}".encode() + values
+    ).hexdigest()
 
 
 def _stored(layout: Layout, folder: Folder | None) -> Gatherer:

@@ -43,11 +43,11 @@ class Folder:
         except (FileNotFoundError, ValueError) as error:
             if isinstance(error, storage.NewerFormatError) and not overwrite:
                 raise
-            header = next((h for h, _ in filter(None, map(self._read, self._files().values()))), {})
-            owner, chunk_runs = header.get("fingerprint"), header.get("chunk_runs")
+            header: dict = next((h for h, _ in filter(None, map(self._read, self._files().values()))), {})
+            owner, chunk_runs = header.get("fingerprint", ""), header.get("chunk_runs", 0)
         if owner == layout.fingerprint:
             layout = dataclasses.replace(layout, chunk_runs=chunk_runs)
-        elif owner is not None and not overwrite:
+        elif owner and not overwrite:
             raise ValueError(f"{self.path} holds another study: choose another folder, or overwrite it")
         if overwrite:
             for file in self._files().values():
@@ -70,7 +70,7 @@ class Folder:
         except OSError as error:
             raise OSError(
                 error.errno,
-                f"cannot write to {self.path}: {error.strerror}. Finished chunks are kept: run again to resume",
+                f"cannot write to {self.path}: {error.strerror}. Nothing is lost: run again to resume",
             ) from None
 
     def parts(self, layout: Layout) -> Iterator[tuple[int, Part]]:

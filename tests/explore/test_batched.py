@@ -7,7 +7,6 @@ import pytest
 
 import jaxbandits as jb
 from jaxbandits.explore.batch_rules import SparseGreedy, SparseProportional
-from jaxbandits.run import stopping_loop
 
 EIGHT = jb.envs.Gaussian([0.8, 0.65, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35], 1.0)
 FOUR = jb.envs.Gaussian([1.0, 0.6, 0.5, 0.0], 1.0)
@@ -79,16 +78,15 @@ def test_the_first_batch_spreads_over_the_arms(recipe):
 
 
 @pytest.mark.parametrize("recipe", RECIPES[:2])
-def test_reference_table_with_one_compilation(recipe):
+def test_reference_table_with_one_compilation(recipe, compiled):
     pulls = [[4600, 4680, 9600], [4700, 4670, 6800], [4700, 4850, 5490]]
     switches = [[143, 36, 8], [250, 62, 12], [920, 265, 38]]
-    before = stopping_loop.compile_program.cache_info().misses
     grid = [
         jb.identify(0, EIGHT, recipe(EIGHT.family, size, limit, "heuristic"), 0.01, 10_000)
         for limit in (0, 1, 7)
         for size in (32, 128, 1024)
     ]
-    assert stopping_loop.compile_program.cache_info().misses <= before + 1
+    assert len(compiled) <= 1
     np.testing.assert_allclose([r.pulls.mean() for r in grid], np.ravel(pulls), rtol=0.05)
     # The references are rounded to whole switches.
     np.testing.assert_allclose([r.switches.mean() for r in grid], np.ravel(switches), rtol=0.05, atol=0.5)

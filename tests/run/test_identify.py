@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import jaxbandits as jb
-from jaxbandits.run import stopping_loop, workers
+from jaxbandits.run import programs
 
 ENV = jb.envs.Gaussian([0.0, 0.5, 1.0], 1.0)
 HEURISTIC = jb.explore.track_and_stop(ENV.family, threshold="heuristic")
@@ -36,14 +36,14 @@ def test_stops_match_a_plain_reference_on_the_trace():
         np.testing.assert_allclose(result.means[run], means[-1], atol=1e-5)
 
 
-def test_a_run_depends_on_neither_the_other_runs_the_threads_nor_the_other_deltas(monkeypatch):
+def test_a_run_depends_on_neither_the_other_runs_the_threads_nor_the_other_deltas(monkeypatch, compiled):
     many = jb.identify(0, ENV, HEURISTIC, delta=[0.1, 1e-5], runs=10_000)
-    before = stopping_loop.compile_program.cache_info().misses
-    monkeypatch.setattr(workers, "cores", lambda: 3)
+    compiled.clear()
+    monkeypatch.setattr(programs, "cores", lambda: 3)
     few = jb.identify(0, ENV, HEURISTIC, delta=0.1, runs=100, first_run=5000, max_pulls=99_999)
     np.testing.assert_array_equal(few.pulls[:, 0], many.pulls[5000:5100, 0])
     np.testing.assert_array_equal(jb.identify(0, ENV, HEURISTIC, [0.1, 1e-5], 100).means, many.means[:100])
-    assert stopping_loop.compile_program.cache_info().misses == before
+    assert not compiled
 
 
 @pytest.mark.parametrize("explorer", [HEURISTIC, jb.explore.lucb(ENV.family, "heuristic")])

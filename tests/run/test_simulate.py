@@ -10,7 +10,7 @@ import pytest
 
 import jaxbandits as jb
 from jaxbandits.beliefs import ArmStats
-from jaxbandits.run import regret_loop, workers
+from jaxbandits.run import programs, regret_loop
 
 ENV = jb.envs.Gaussian([0.0, 0.5, 1.0], 1.0)
 
@@ -60,16 +60,16 @@ def test_traces_agree_with_results_and_with_rollout():
 def test_a_run_does_not_depend_on_the_other_runs_or_the_threads(monkeypatch):
     agent = jb.agents.Thompson(ENV.family)
     many = jb.simulate(1, ENV, agent, horizon=50, runs=10_000).regret
-    monkeypatch.setattr(workers, "cores", lambda: 1)
+    monkeypatch.setattr(programs, "cores", lambda: 1)
     np.testing.assert_array_equal(jb.simulate(1, ENV, agent, horizon=50, runs=100).regret, many[:100])
     np.testing.assert_array_equal(jb.simulate(1, ENV, agent, 50, 100, first_run=777).regret, many[777:877])
 
 
-def test_new_values_and_sizes_compile_nothing():
+def test_new_values_and_sizes_compile_nothing(compiled):
     jb.simulate(0, ENV, jb.agents.UCB(), horizon=10, runs=3)
-    before = regret_loop.compile_program.cache_info().misses
+    compiled.clear()
     jb.simulate(9, jb.envs.Gaussian([3, 2, 1], 2), jb.agents.UCB(3), horizon=777, runs=2000)
-    assert regret_loop.compile_program.cache_info().misses == before
+    assert not compiled
 
 
 def test_a_users_agent_runs_through_vmap():
