@@ -90,7 +90,11 @@ def write_files(folder: Path, contents: Mapping[str, bytes], replacing: Collecti
 def archive_bytes(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
     """A `.npz` file with a JSON header."""
     data = io.BytesIO()
-    np.savez_compressed(data, header=json.dumps({**header, "written_by": __version__}), **arrays)
+    # The lowest level of compression is much faster than that of `np.savez_compressed`.
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in {"header": json.dumps({**header, "written_by": __version__}), **arrays}.items():
+            with archive.open(f"{name}.npy", "w") as entry:
+                np.save(entry, array, allow_pickle=False)
     return data.getvalue()
 
 

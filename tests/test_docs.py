@@ -28,6 +28,8 @@ def test_the_study_page_is_valid_and_complete(tmp_path):
     page = ROOT / "docs/studies.md"
     (tmp_path / "study.toml").write_text(blocks(page, "toml")[0])
     assert list(jb.read_study(tmp_path / "study.toml").methods) == ["top_two", "SBC, one switch"]
+    (tmp_path / "study.toml").write_text("".join(blocks(page, "toml")[:2]))
+    assert jb.read_study(tmp_path / "study.toml").plan.layout.cells == 36
     kinds = {*catalogue.ENVIRONMENTS, *catalogue.AGENTS, *catalogue.EXPLORERS}
     assert kinds <= set(re.findall(r"`(\w+)`", page.read_text(encoding="utf-8")))
 

@@ -102,7 +102,7 @@ def _build(settings: dict[str, Any], folder: Path) -> Study:
         list(methods),
         {name: labels for name, (labels, _) in axes.items()},
         runs,
-        chunk_runs(settings.get("chunk_runs"), runs, task, len(methods), env.arms),
+        chunk_runs(settings.get("chunk_runs"), runs, task, methods, env.arms),
         settings.get("keep_runs", False),
         description.fingerprint([identity(settings), programs.float64()]),
         _labels(settings),

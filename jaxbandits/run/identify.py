@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, overload
 
 import jax
@@ -11,10 +11,11 @@ import numpy as np
 
 from jaxbandits.core import Environment, Explorer, Param, Stream, checks
 from jaxbandits.run import programs
+from jaxbandits.run.collector import Collector
 from jaxbandits.run.comparison import Comparison, compare
 from jaxbandits.run.identification import Identification, lower_bounds
 from jaxbandits.run.lane import Trace, check_pair
-from jaxbandits.run.stopping_loop import BLOCK, FAILED, Finished, Order, Program, Report, compile_program
+from jaxbandits.run.stopping_loop import BLOCK, Finished, Order, Program, Report, compile_program
 from jaxbandits.run.tally import Tally
 from jaxbandits.run.workers import MAX_TRACED_RUNS, Job, Pace, check_size, traced_runs
 
@@ -119,12 +120,12 @@ def _trajectories(
     padded = np.pad(levels, (0, max(4, 2 ** math.ceil(math.log2(len(levels)))) - len(levels)), mode="edge")
     arguments = programs.on_device((env, programs.prepared(explorer), stream, padded))
     program = compile_program(programs.shapes(arguments), traced > 0)
-    collector = _Collector(job, len(levels), request.keep_runs, traced)
+    collector = Collector(job, levels, request.keep_runs, traced)
     job.execute(lambda: _work(job, program, arguments, request.max_pulls, collector), "identify")
-    return collector.record, collector.traces(int(np.argmax(levels)))
+    return collector.record(), collector.traces()
 
 
-def _work(job: Job, program: Program, arguments: tuple, max_pulls: int, collector: "_Collector") -> None:
+def _work(job: Job, program: Program, arguments: tuple, max_pulls: int, collector: Collector) -> None:
     """Keep a tile on each device busy until no runs are left."""
     feeders = [_Feeder(job, program) for _ in range(program.devices)]
     tile, pace = program.blank, Pace(least=BLOCK)
@@ -174,51 +175,3 @@ class _Feeder:
         self.stock, self.active = range(report.next_run, self.stock.stop), report.active
         self._ended += report.finished
         self._job.advance(report.finished)
-
-
-class _Collector:
-    """Gathers finished runs from all threads: into arrays with a row for each run, or into a tally."""
-
-    record: Any = None
-
-    def __init__(self, job: Job, deltas: int, keep_runs: bool, traced: int) -> None:
-        self._job, self._deltas, self._traced = job, deltas, traced
-        self._store: Callable[[Finished], None] = self._keep if keep_runs else self._tally
-        self._pieces: list[Trace] = []
-        self._traced_rows: dict[int, Finished] = {}
-
-    def add(self, buffer: Finished, filled: slice) -> None:
-        rows = jax.tree.map(lambda x: np.asarray(x)[filled], buffer)
-        outcome, counters = jax.tree.map(lambda x: x[:, : self._deltas], (rows.outcome, rows.counters))
-        rows = rows._replace(outcome=outcome, counters=counters)
-        for row in np.flatnonzero(rows.run < self._job.first + self._traced):
-            self._traced_rows[rows.run[row] - self._job.first] = jax.tree.map(lambda x, row=row: x[row], rows)
-        self._store(rows)
-
-    def _keep(self, rows: Finished) -> None:
-        with self._job.lock:
-            if self.record is None:
-                self.record = jax.tree.map(lambda x: np.empty((self._job.runs, *x.shape[1:]), x.dtype), rows)
-        places = rows.run - self._job.first
-        for whole, part in zip(jax.tree.leaves(self.record), jax.tree.leaves(rows), strict=True):
-            whole[places] = part
-
-    def _tally(self, rows: Finished) -> None:
-        tally = Tally.of(rows)
-        with self._job.lock:
-            self.record = tally if self.record is None else self.record + tally
-
-    def add_trace(self, piece: Trace, first_lane: int, steps: int) -> None:
-        if len(self._traced_rows) < self._traced:
-            self._pieces.append(
-                Trace(*(np.asarray(x)[:steps, first_lane : first_lane + self._traced].copy() for x in piece))
-            )
-
-    def traces(self, longest: int) -> list[Trace]:
-        """The first runs fill the first lanes. A trace ends with the run, or with its failed pull."""
-        joined = [np.concatenate(parts).T for parts in zip(*self._pieces, strict=True)]
-        lengths = {
-            run: row.counters.pulls[longest] + bool(row.outcome[longest] & FAILED)
-            for run, row in self._traced_rows.items()
-        }
-        return [Trace(*(x[run, : lengths[run]] for x in joined)) for run in range(self._traced)]

@@ -123,7 +123,7 @@ class Searches:
     @functools.cached_property
     def tally(self) -> Tally:
         """The exact summary that tables are made from. Tallies of different runs add up."""
-        return self._record if isinstance(self._record, Tally) else Tally.of(self._record)
+        return self._record if isinstance(self._record, Tally) else Tally.of(self._record, self._longest)
 
     @property
     def _pooled(self) -> Group:
@@ -133,7 +133,7 @@ class Searches:
         """A row for each arm, at the end of the runs: its pulls, its reward, and how often runs chose it."""
         pooled = self._pooled
         table = arm_table(pooled.arm_pulls, pooled.arm_rewards, self.runs)
-        return table.assign(recommended=pooled.recommended[self._longest] / self.runs)
+        return table.assign(recommended=pooled.recommended / self.runs)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Mean pulls against log(1/δ) with the lower bound, or the chance of success against the budget."""

@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import jax
 import numpy as np
 
 from jaxbandits.run.stopping_loop import ARM_SHIFT, FAILED, STOPPED, Finished
@@ -26,7 +25,7 @@ class Group:
         sums: For each other counter, (deltas,): its sum over the runs that did not fail.
         arm_pulls: Each arm's pulls, summed over the runs.
         arm_rewards: Each arm's rewards, summed over the runs.
-        recommended: (deltas, arms): how many runs stopped on each arm.
+        recommended: How many runs stopped on each arm, at the level that is reached last.
         sample: The lowest run indices, whose instances give the mean lower bound.
     """
 
@@ -37,26 +36,6 @@ class Group:
     recommended: np.ndarray
     sample: np.ndarray
 
-    @staticmethod
-    def of(rows: Finished) -> "Group":
-        from scipy.sparse import csr_array
-
-        deltas, arms, pulls = rows.outcome.shape[1], rows.counts.shape[1], rows.counters.pulls
-        columns, span = np.arange(deltas), int(pulls.max()) + 1
-        keys, counts = _count((columns * OUTCOMES + rows.outcome % OUTCOMES) * span + pulls)
-        histogram = csr_array((counts, np.divmod(keys, span)), shape=(deltas * OUTCOMES, MOST_PULLS))
-        usable = (rows.outcome & FAILED) == 0
-        others = {name: x for name, x in rows.counters._asdict().items() if name != "pulls" and x is not None}
-        stops = (columns * arms + (rows.outcome >> ARM_SHIFT))[(rows.outcome & STOPPED) > 0]
-        return Group(
-            histogram,
-            {name: (x * usable).sum(axis=0, dtype=np.int64) for name, x in others.items()},
-            rows.counts.sum(axis=0, dtype=np.int64),
-            np.nansum(rows.counts * rows.means, axis=0, dtype=float),
-            np.bincount(stops, minlength=deltas * arms).reshape(deltas, arms),
-            np.sort(rows.run)[:SAMPLED_RUNS],
-        )
-
     def __add__(self, other: "Group") -> "Group":
         return Group(
             self.histogram + other.histogram,
@@ -64,12 +43,12 @@ class Group:
             self.arm_pulls + other.arm_pulls,
             self.arm_rewards + other.arm_rewards,
             self.recommended + other.recommended,
-            np.union1d(self.sample, other.sample)[:SAMPLED_RUNS],
+            np.sort(np.concatenate([self.sample, other.sample]))[:SAMPLED_RUNS],
         )
 
     @property
     def runs(self) -> int:
-        return int(self.histogram[:OUTCOMES].sum())
+        return int(self.histogram.data[: self.histogram.indptr[OUTCOMES]].sum())
 
 
 @dataclasses.dataclass
@@ -79,11 +58,52 @@ class Tally:
     groups: dict[int | None, Group]
 
     @staticmethod
-    def of(rows: Finished) -> "Tally":
-        if rows.group is None:
-            return Tally({None: Group.of(rows)})
-        places = {int(state): np.flatnonzero(rows.group == state) for state in np.unique(rows.group)}
-        return Tally({k: Group.of(jax.tree.map(lambda x, at=at: x[at], rows)) for k, at in places.items()})
+    def of(rows: Finished, longest: int) -> "Tally":
+        """`longest` is the column of the level that is reached last."""
+        from scipy.sparse import csr_array
+
+        (runs, deltas), arms, pulls = rows.outcome.shape, rows.counts.shape[1], rows.counters.pulls
+        state = np.zeros(runs, np.int32) if rows.group is None else rows.group
+        order = np.lexsort((rows.run, state))
+        starts = np.flatnonzero(np.diff(state[order], prepend=state.min() - 1))
+        states = state[order[starts]]
+        place, size, span = np.searchsorted(states, state), deltas * OUTCOMES, int(pulls.max()) + 1
+        members = csr_array((np.ones(runs, np.int64), order, np.append(starts, runs)))
+
+        cells = (rows.outcome & (OUTCOMES - 1)).astype(np.int64)
+        failures = cells.max() >= FAILED
+        cells += np.arange(0, size, OUTCOMES)
+        cells += (place * size)[:, None]
+        cells *= span
+        cells += pulls
+        keys, counts = _count(cells)
+        edges, columns = np.searchsorted(keys, np.arange(len(states) * size + 1) * span), keys % span
+
+        others = {name: x for name, x in rows.counters._asdict().items() if name != "pulls" and x is not None}
+        sums = {
+            name: members @ (x * (rows.outcome & FAILED == 0) if failures else x)
+            for name, x in others.items()
+        }
+        arm_pulls, rewards = members @ rows.counts, rows.counts * rows.means
+        arm_rewards = members @ np.where(np.isnan(rewards), 0, rewards)
+        last = rows.outcome[:, longest]
+        stops = np.bincount(
+            (place * arms + (last >> ARM_SHIFT))[last & STOPPED > 0], minlength=len(states) * arms
+        )
+
+        def group(i: int) -> Group:
+            row_ends = edges[i * size : (i + 1) * size + 1]
+            own = slice(row_ends[0], row_ends[-1])
+            return Group(
+                csr_array((counts[own], columns[own], row_ends - own.start), shape=(size, MOST_PULLS)),
+                {name: x[i] for name, x in sums.items()},
+                arm_pulls[i],
+                arm_rewards[i],
+                stops[i * arms : (i + 1) * arms],
+                rows.run[order[members.indptr[i] : members.indptr[i + 1]][:SAMPLED_RUNS]],
+            )
+
+        return Tally({None if rows.group is None else int(s): group(i) for i, s in enumerate(states)})
 
     def __add__(self, other: "Tally") -> "Tally":
         shared = {key: group + other.groups[key] for key, group in self.groups.items() if key in other.groups}
@@ -99,7 +119,6 @@ class Tally:
                 last,
                 histogram=vstack([part.histogram for part in parts], format="csr"),
                 sums={name: np.concatenate([part.sums[name] for part in parts]) for name in last.sums},
-                recommended=np.vstack([part.recommended for part in parts]),
             )
 
         return Tally(

@@ -79,7 +79,7 @@ def sweep(
 
     labels = {INSTANCE: list(map(str, envs))} if isinstance(env, Mapping) else {}
     labels |= {name: names for name, (names, _) in axes.items()}
-    size = layout.chunk_runs(chunk_runs, runs, task, len(methods), max(x.arms for x in envs.values()))
+    size = layout.chunk_runs(chunk_runs, runs, task, methods, max(x.arms for x in envs.values()))
     cut = layout.Layout(task, list(map(str, methods)), labels, runs, size, bool(keep_runs), "")
     plan = Plan.checked(key, cut, build)
     if folder is None:

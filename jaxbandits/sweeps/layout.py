@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -84,12 +85,14 @@ class Layout:
             )
 
 
-def chunk_runs(asked: int | None, runs: int, task: Task, methods: int, arms: int) -> int:
+def chunk_runs(asked: int | None, runs: int, task: Task, methods: Mapping[str, Any], arms: int) -> int:
     """Equal chunks. Long ones waste less on their last runs, and short ones lose less to a crash."""
-    run_bytes = methods * (16 * len(task.levels) + 8 * arms)
+    run_bytes = len(methods) * (16 * len(task.levels) + 8 * arms)
     if asked is not None:
         asked = min(checks.whole("chunk_runs", asked), runs)
         check_size("a chunk", 8 * asked * run_bytes, "lower chunk_runs")
         return asked
-    most = max(256, min(_CHUNK_BYTES // run_bytes, _CPU_CHUNK_RUNS if on_cpu() else _GPU_CHUNK_RUNS))
+    short = all(getattr(method, "short_runs", False) for method in methods.values())
+    most = _CPU_CHUNK_RUNS * (4 if short else 1) if on_cpu() else _GPU_CHUNK_RUNS
+    most = max(256, min(_CHUNK_BYTES // run_bytes, most))
     return math.ceil(runs / math.ceil(runs / most))
