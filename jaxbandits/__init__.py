@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from jaxbandits import agents, bounds, envs, explore, families, models, solvers
 from jaxbandits.core import Agent, Environment, Explorer, Module, Policy, Spec, Stream, Verdict, static
+from jaxbandits.live import Session, Status
 from jaxbandits.models import LatentModel, Log
 from jaxbandits.run import (
     Budgets,
@@ -47,8 +48,10 @@ __all__ = [
     "Log",
     "Module",
     "Policy",
+    "Session",
     "Simulation",
     "Spec",
+    "Status",
     "Stream",
     "Sweep",
     "Trace",

@@ -29,8 +29,8 @@ _DAMAGE = (
 )
 
 
-class NewerFormatError(ValueError):
-    """A sound file that this version cannot read."""
+class UnreadableError(ValueError):
+    """A sound file that cannot be read as it was asked for, such as one of a newer format."""
 
 
 def check_file(path: Path) -> None:
@@ -48,7 +48,7 @@ def check_writable(folder: Path) -> None:
 
 def check_format(path: Path, found: Any, known: int) -> None:
     if checks.whole("format", found) > known:
-        raise NewerFormatError(
+        raise UnreadableError(
             f"{path} has format {found}, which needs a newer jaxbandits; this one reads {known}"
         )
 
@@ -59,7 +59,7 @@ def reading(path: Path, what: str) -> Iterator[None]:
     check_file(path)
     try:
         yield
-    except (NewerFormatError, PermissionError):
+    except (UnreadableError, PermissionError):
         raise
     except _DAMAGE as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
@@ -83,6 +83,12 @@ def write_files(folder: Path, contents: Mapping[str, bytes], replacing: Collecti
             if (folder / name).exists():
                 Path(staging, name).chmod((folder / name).stat().st_mode)
             Path(staging, name).replace(folder / name)
+    if os.name == "posix":  # the new names must outlast a power cut too
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
     for name in set(replacing) - set(contents):
         (folder / name).unlink(missing_ok=True)
 

@@ -47,7 +47,7 @@ class _FamilyAgent(IndexAgent):
 
     def init(self, spec: Spec) -> ArmStats:
         self.family.check_arms(spec.arms)
-        return super().init(spec)
+        return ArmStats.empty(spec.arms, self.family.needs_variances)
 
 
 class KLUCB(_FamilyAgent, broadcasts=True):
@@ -55,7 +55,7 @@ class KLUCB(_FamilyAgent, broadcasts=True):
 
     def index(self, stats: ArmStats, stream: Stream) -> Array:
         level = once(jnp.log(stats.pulls + 1.0))
-        return stats.unpulled_first(self.family.upper_bound(stats.sizes, stats.means, level))
+        return stats.unpulled_first(stats.estimate(self.family).upper_bound(stats.sizes, stats.means, level))
 
 
 class Thompson(_FamilyAgent, broadcasts=True):
@@ -68,7 +68,9 @@ class Thompson(_FamilyAgent, broadcasts=True):
     def index(self, stats: ArmStats, stream: Stream) -> Array:
         if isinstance(self.family, Bernoulli):
             return self.family.sample(stats.counts.astype(float), stats.means, stream)
-        return stats.unpulled_first(once(self.family.sample(stats.sizes, stats.means, stream)))
+        return stats.unpulled_first(
+            once(stats.estimate(self.family).sample(stats.sizes, stats.means, stream))
+        )
 
 
 class EpsilonGreedy(IndexAgent, broadcasts=True):

@@ -21,6 +21,7 @@ class Visits(NamedTuple):
 
 
 class _ContinuousAgent(Agent):
+    needs_context = True
     model: ContinuousModel
 
     def __post_init__(self) -> None:

@@ -9,6 +9,8 @@ from jaxbandits.core.arms import dot, draw_log
 
 
 class _LinearAgent(Agent):
+    needs_context = True
+
     def _empty(self, spec: Spec, ridge: Param) -> Ridge:
         if spec.context is None or jnp.ndim(spec.context) != 1:
             raise ValueError(f"{type(self).__name__} needs an environment whose context is a vector")
@@ -64,6 +66,7 @@ class ContextPolicy(Agent, broadcasts=True):
         weights: (arms, context dim). Larger ones tie the treatment more closely to the context.
     """
 
+    needs_context = True
     weights: Param
 
     def __post_init__(self) -> None:

@@ -82,7 +82,9 @@ def log_total(logs: Array) -> Array:
 
 def near_best(means: Array, best: Array, epsilon: Param) -> Array:
     """Whether `means` are within ε of `best`. A gap of exactly ε > 0 counts, however it was rounded."""
-    rounding = jnp.where(epsilon > 0, 2 * jnp.finfo(float).eps * (jnp.abs(best) + epsilon), 0)
+    rounding = jnp.where(
+        epsilon > 0, 2 * jnp.finfo(jnp.result_type(best, 1.0)).eps * (jnp.abs(best) + epsilon), 0
+    )
     return best - means <= epsilon + rounding
 
 

@@ -1,6 +1,6 @@
 """What a runner knows of environments, agents and explorers."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from jax import Array
 
@@ -86,6 +86,9 @@ class Environment(Module):
 
 class Agent(Module):
     """A rule for choosing arms. Its state is a function of the history alone."""
+
+    needs_context: ClassVar[bool] = False
+    """Whether a live session must give it a context at every visit."""
 
     def prepare(self) -> Self:
         """Do the work that all runs share. Runners call it once; it changes no choice."""

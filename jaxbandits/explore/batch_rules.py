@@ -87,7 +87,7 @@ class Stretches(_SwitchLimited, broadcasts=True):
         def add_stretch(number: Array, planned: Array) -> Array:
             counts, draws = stats.counts + planned, stream.fork(number + 1)
             supposed = pairs._replace(counts=larger(counts, 1).astype(float))
-            scores = explorer.rule.scores(explorer.family, state, supposed, draws.fork(1))
+            scores = explorer.rule.scores(stats.estimate(explorer.family), state, supposed, draws.fork(1))
             arm = argmax(jnp.where(unseen, -counts, scores), draws)
             return planned + one_hot(arm, len(counts)) * once((self.length(stats, arm) + number) // stretches)
 

@@ -85,7 +85,9 @@ class Batched(BatchExplorer, broadcasts=True):
         return None if aimed is None else self._with(explorer=aimed)
 
     def init(self, spec: Spec) -> Batching:
-        return Batching(self.explorer.init(spec), ArmStats.empty(spec.arms), jnp.int32(-1))
+        before = self.explorer.init(spec)
+        variances = self.explorer.observed(before).variances is not None
+        return Batching(before, ArmStats.empty(spec.arms, variances), jnp.int32(-1))
 
     def between_batches(self, state: Batching) -> Array:
         return state.pending.pulls == 0
@@ -109,7 +111,7 @@ class Batched(BatchExplorer, broadcasts=True):
         return jax.tree.map(lambda a, b: jnp.where(ends, a, b), fresh, state)
 
     def _so_far(self, state: Batching) -> PyTree:
-        return self.explorer.absorb(state.before, state.pending.counts, state.pending.means)
+        return self.explorer.absorb(state.before, *state.pending.batch)
 
     def verdict(self, state: Batching, context: PyTree, stream: Stream) -> Verdict:
         """Within a batch there is no evidence, and the recommendation includes the batch's rewards so far."""
@@ -124,4 +126,4 @@ class Batched(BatchExplorer, broadcasts=True):
         )
 
     def observed(self, state: Batching) -> ArmStats:
-        return self.explorer.observed(state.before).absorb(state.pending.counts, state.pending.means)
+        return self.explorer.observed(state.before).absorb(*state.pending.batch)

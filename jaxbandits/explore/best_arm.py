@@ -73,29 +73,36 @@ class BestArm(Explorer, broadcasts=True):
 
     def init(self, spec: Spec) -> Search:
         self.family.check_arms(spec.arms)
-        return Search(ArmStats.empty(spec.arms), self.rule.init(spec.arms))
+        return Search(ArmStats.empty(spec.arms, self.family.needs_variances), self.rule.init(spec.arms))
 
     def select(self, state: Search, context: PyTree, stream: Stream) -> Array:
         if len(state.stats.counts) == 1:
             return jnp.zeros_like(state.stats.pulls)
-        scores = self.rule.scores(self.family, state, self.pairs(state.stats, stream), stream.fork(1))
+        scores = self.rule.scores(
+            state.stats.estimate(self.family), state, self.pairs(state.stats, stream), stream.fork(1)
+        )
         return argmax(state.stats.unpulled_first(scores), stream)
 
     def update(self, state: Search, context: PyTree, arm: Array, reward: Array) -> Search:
         return self._after(state, state.stats.add(arm, reward), one_hot(arm, len(state.stats.counts)))
 
-    def absorb(self, state: Search, counts: Array, means: Array) -> Search:
+    def absorb(self, state: Search, counts: Array, means: Array, variances: Array | None = None) -> Search:
         """The state after `counts` more pulls of each arm, whose rewards average to `means`."""
-        return self._after(state, state.stats.absorb(counts, means), counts)
+        return self._after(state, state.stats.absorb(counts, means, variances), counts)
 
     def _after(self, state: Search, stats: ArmStats, pulled: Array) -> Search:
         return Search(
-            stats, self.rule.remember(self.family, Search(stats, state.memory), self.pairs(stats), pulled)
+            stats,
+            self.rule.remember(
+                stats.estimate(self.family), Search(stats, state.memory), self.pairs(stats), pulled
+            ),
         )
 
     def verdict(self, state: Search, context: PyTree, stream: Stream) -> Verdict:
         pairs = self.pairs(state.stats, stream)
-        return Verdict(pairs.leader, THRESHOLDS[self.threshold](self.family, state.stats, pairs))
+        return Verdict(
+            pairs.leader, THRESHOLDS[self.threshold](state.stats.estimate(self.family), state.stats, pairs)
+        )
 
     def observed(self, state: Search) -> ArmStats:
         return state.stats

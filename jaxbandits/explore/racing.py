@@ -40,6 +40,7 @@ class Race(Explorer, broadcasts=True):
 
     def __post_init__(self) -> None:
         check_family(self.family)
+        self.family.spread()  # refuses an unknown noise
         checks.one_of("radius", self.radius, ("proven", "unscaled"))
         self.epsilon = checks.nonnegative("epsilon", self.epsilon)
 

@@ -12,7 +12,7 @@ from jaxbandits.core import Param, Stream, argmax, checks, once
 from jaxbandits.core.arms import larger, lowest, total
 from jaxbandits.explore.best_arm import SamplingRule, Search
 from jaxbandits.families import Family, Pairs
-from jaxbandits.families.gaussian import SubGaussian
+from jaxbandits.families.sub_gaussian import SubGaussian
 from jaxbandits.solvers.allocation import balance
 from jaxbandits.solvers.projections import floored
 

@@ -35,6 +35,17 @@ class Pairs(NamedTuple):
 class Family(Module):
     """A kind of reward. Methods on `Pairs` return one row for each arm; the leader's row is arbitrary."""
 
+    @property
+    def needs_variances(self) -> bool:
+        return False
+
+    def given(self, counts: Array, means: Array, variances: Array | None) -> "Family":
+        """The family to compute with, after rewards with these statistics."""
+        return self
+
+    def check_reward(self, reward: float) -> None:
+        """Refuse a reward that this family cannot hold."""
+
     def check_arms(self, arms: int) -> None:
         """Refuse parameters that are given for another number of arms."""
 

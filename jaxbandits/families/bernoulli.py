@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxbandits.core import Stream, once
+from jaxbandits.core import Stream, checks, once
 from jaxbandits.core.arms import larger, smaller
 from jaxbandits.core.gamma import beta
 from jaxbandits.families.base import Family, Pairs
@@ -37,6 +37,9 @@ class Bernoulli(Family, broadcasts=True):
                 f"family is Bernoulli, but the environment's rewards are {type(rewards).__name__}, "
                 "not just 0 and 1: use env.family"
             )
+
+    def check_reward(self, reward: float) -> None:
+        checks.require("reward", reward, lambda x: (x == 0) | (x == 1), "0 or 1")
 
     def spread(self) -> float:
         return 0.5
@@ -79,7 +82,7 @@ class Bernoulli(Family, broadcasts=True):
             return n_a * (x - m_a) * y * (1 - y) + n_b * (y - m_b) * x * (1 - x)
 
         point = lax.cond(
-            jnp.any(epsilon > 0),
+            jnp.any(epsilon != 0),
             lambda: bisect(slope, larger(m_b - epsilon, 0), smaller(m_a, 1 - epsilon), 20),
             lambda: m_b + (m_a - m_b) * n_a / (n_a + n_b),
         )

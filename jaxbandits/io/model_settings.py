@@ -27,7 +27,7 @@ def inline(settings: dict[str, Any], folder: Path) -> None:
                 raise ValueError(
                     f"its arms are {', '.join(fitted.arms):.200}; the environment's labels must match"
                 )
-        values = vars(fitted.model) | {"means": fitted.effects}
+        values = vars(fitted.model) | {"means": fitted.effects, "labels": None, "minimize": None}
         if fitted.minimize and fitted.model.slopes is not None:
             values["slopes"] = -fitted.model.slopes
         values = {key: x if isinstance(x, str) else x.tolist() for key, x in values.items() if x is not None}

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from jaxbandits import storage
 from jaxbandits.core import checks
 from jaxbandits.models import LatentModel
@@ -70,7 +68,7 @@ def load_model(path: str | Path) -> Saved:
         return (_discrete if header["kind"] == _DISCRETE else _continuous)(header, arrays)
 
 
-def _discrete(header: dict, arrays: dict[str, np.ndarray]) -> FittedModel:
+def _discrete(header: dict, arrays: dict[str, Any]) -> FittedModel:
     model = LatentModel(
         level=header["level"], **{name: arrays[name] for name in _DISCRETE_ARRAYS if name in arrays}
     )

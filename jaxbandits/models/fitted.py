@@ -27,6 +27,9 @@ class FittedModel:
     arms: list[str]
     minimize: bool
 
+    def __post_init__(self) -> None:
+        self.model = self.model._with(labels=tuple(self.arms), minimize=bool(self.minimize))
+
     @property
     def effects(self) -> np.ndarray:
         """(states, arms): the model's means in the user's units."""

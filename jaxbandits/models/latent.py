@@ -39,6 +39,8 @@ class LatentModel(Module, broadcasts=True):
         context_means: (states, dim): x is N(context_means[s], context_noise²) in state s.
         context_noise: One standard deviation, or one for each dimension.
         slopes: (states, arms, dim): the means become means + slopes·x.
+        labels: The arms' names, for a live session.
+        minimize: Whether the rewards are minus a patient's outcomes. Higher is always better in the model.
     """
 
     means: Param
@@ -48,6 +50,8 @@ class LatentModel(Module, broadcasts=True):
     context_means: Param = None
     context_noise: Param = 1.0
     slopes: Param = None
+    labels: tuple[str, ...] = static(default=())
+    minimize: bool = static(default=False)
 
     def __post_init__(self) -> None:
         self.means = checks.real("means", self.means, 2)
@@ -56,6 +60,8 @@ class LatentModel(Module, broadcasts=True):
         checks.per_arm("noise", self.noise, self.arms)
         checks.resolvable("means", self.means, self.noise)
         self.prior = check_prior(self.prior, self.states)
+        self.labels = tuple(map(str, self.labels))
+        checks.shape("labels", self.labels, (self.arms if self.labels else 0,))
         checks.one_of("level", self.level, ("known", "unknown"))
         self.context_noise = checks.positive("context_noise", self.context_noise, 0, 1)
         if self.slopes is not None:

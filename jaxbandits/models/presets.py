@@ -28,4 +28,10 @@ def alzheimers_six_states(level: str = "known") -> LatentModel:
         [0, 7.80, -2.48, 15.15, 12.80, 10.05, 5.16, -2.69],
         [0, -5.85, 9.92, -9.09, 3.20, 6.03, 6.45, 10.76],
     ]
-    return LatentModel(means, 5.0, prior=[0.1963, 0.2926, 0.0903, 0.3428, 0.0772, 0.0008], level=level)
+    return LatentModel(
+        means,
+        5.0,
+        prior=[0.1963, 0.2926, 0.0903, 0.3428, 0.0772, 0.0008],
+        level=level,
+        labels=ALZHEIMERS_TREATMENTS,
+    )

@@ -59,6 +59,15 @@ def check_start(env: Environment, agent: Agent, kind: type[Agent] = Agent) -> No
     _traced_start.eval_shape(env, agent, Stream(*np.zeros(4, np.uint32)), 1)
 
 
+def check_start_at(agent: Agent, arms: int, context: Param) -> None:
+    """The checks in `init`, with no environment."""
+    jax.eval_shape(
+        lambda agent, spec: agent.init(spec),
+        agent,
+        Spec(arms, context if context is None else np.array(context)),
+    )
+
+
 def start(env: Environment, agent: Agent, stream: Stream, horizon: Param) -> Lane:
     """One run before its first pull."""
     stream = stream.at(0)
@@ -66,7 +75,7 @@ def start(env: Environment, agent: Agent, stream: Stream, horizon: Param) -> Lan
     context = env.context(instance, stream.fork(CONTEXT))
     state = agent.init(Spec(env.arms, context, horizon))
     stats = ArmStats.empty(env.arms) if agent.observed(state) is None else None
-    return jax.tree.map(_firm, Lane(instance, context, state, stats))
+    return jax.tree.map(firm, Lane(instance, context, state, stats))
 
 
 _traced_start = jax.jit(start)
@@ -128,6 +137,6 @@ class _Mapped:
         return mapped
 
 
-def _firm(leaf: Param) -> Array:
+def firm(leaf: Param) -> Array:
     """An array whose type no later step can change."""
     return jnp.asarray(leaf, jnp.result_type(leaf))

@@ -33,8 +33,8 @@ def move(
     stream: Stream,
     traced: bool,
 ) -> tuple[Lane, Counters, Trace]:
-    """A whole batch, if the environment can draw one and no trace needs its pulls; otherwise one pull."""
-    if counters.batches is not None and not traced:
+    """A whole batch, if the environment can draw its means and nothing needs more; otherwise one pull."""
+    if counters.batches is not None and not traced and explorer.observed(lane.agent).variances is None:
         counts = explorer.plan(lane.agent, lane.context, stream.fork(AGENT))
         means = env.batch_means(lane.env, lane.context, counts, stream.fork(REWARD))
         if means is not None:

@@ -41,7 +41,7 @@ class Folder:
             stored = self.layout()
             owner, chunk_runs = stored.fingerprint, stored.chunk_runs
         except (FileNotFoundError, ValueError) as error:
-            if isinstance(error, storage.NewerFormatError) and not overwrite:
+            if isinstance(error, storage.UnreadableError) and not overwrite:
                 raise
             header: dict = next((h for h, _ in filter(None, map(self._read, self._files().values()))), {})
             owner, chunk_runs = header.get("fingerprint", ""), header.get("chunk_runs", 0)

@@ -5,6 +5,7 @@ import pytest
 from scipy import special, stats
 
 from jaxbandits.core import Stream, arms
+from jaxbandits.core.arms import near_best
 
 
 @pytest.mark.parametrize("count", [1, 3, 17, 150])
@@ -41,3 +42,9 @@ def test_draw_follows_the_weights_and_skips_zeros():
     weights = jnp.array([0.0, 3.0, 0.0, 1.0, 0.0])[:, None]
     rows = arms.draw(weights, jnp.linspace(0, 1 - 2**-24, 4000))
     np.testing.assert_allclose(np.bincount(rows, minlength=5), [0, 3000, 0, 1000, 0], rtol=2e-3)
+
+
+def test_a_gap_of_exactly_epsilon_is_near_in_float32():
+    means = jnp.linspace(0, 3, 31)
+    assert near_best(means[:-1], means[1:], jnp.float32(0.1)).all()
+    assert not near_best(means[:-1], means[1:], jnp.float32(0.0999)).any()

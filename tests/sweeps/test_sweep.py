@@ -153,7 +153,7 @@ def test_another_sweep_is_refused(tmp_path):
 
 
 def test_a_full_disk_loses_no_finished_chunk(tmp_path, monkeypatch):
-    room = iter(range(4))
+    room = iter(range(8))
 
     def fsync(_):
         if next(room, None) is None:

@@ -1,11 +1,13 @@
 """The command line."""
 
 import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from jaxbandits.cli import patient
+from jaxbandits.cli.errors import one_line_errors
 
 _CACHE_BYTES = 2**29
 
@@ -16,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(patient.app, name="patient")
 
 
 def main() -> None:
@@ -31,15 +34,6 @@ def main() -> None:
             jax.config.update("jax_compilation_cache_max_size", _CACHE_BYTES)
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     app()
-
-
-@contextlib.contextmanager
-def _one_line_errors() -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, OSError) as error:
-        typer.echo(f"error: {' '.join(str(error).splitlines())}", err=True)
-        raise typer.Exit(1) from None
 
 
 @app.command()
@@ -65,7 +59,7 @@ def run(
     path = study or BUILT_IN
     folder = out or Path("results", path.stem)
     overrides = {name: value for name, value in {"runs": runs, "seed": seed}.items() if value is not None}
-    with _one_line_errors():
+    with one_line_errors():
         checked = read_study(path, **overrides)
         with _client(scheduler) as client:
             results = run_study(folder, checked, overwrite, client)
@@ -93,7 +87,7 @@ def report(
     """Summarise a study, finished or not. It changes nothing in the study's folder."""
     from jaxbandits.io.report import folder_text
 
-    with _one_line_errors():
+    with one_line_errors():
         typer.echo(folder_text(folder, out))
 
 
@@ -131,7 +125,7 @@ def fit(
     from jaxbandits.storage import check_writable
 
     folder = out or Path("results", log.stem)
-    with _one_line_errors():
+    with one_line_errors():
         check_writable(folder)
         taken = [name for name in fit_report.OUTPUTS if (folder / name).exists()]
         if taken and not overwrite:
@@ -170,7 +164,7 @@ def cohort(
     from jaxbandits.envs import alzheimers
     from jaxbandits.io.cohorts import write_cohort
 
-    with _one_line_errors():
+    with one_line_errors():
         if out.exists() and not overwrite:
             raise ValueError(f"{out} already exists: choose another name, or pass --overwrite")
         model = alzheimers.simulator(variant, gamma, epsilon, policy)
