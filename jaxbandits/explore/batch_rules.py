@@ -35,9 +35,9 @@ class _Tracking(_SwitchLimited):
         raise NotImplementedError
 
     def fill(self, deficits: Array, stream: Stream) -> Array:
-        ranking = Ranking(deficits, priorities(deficits, stream))
+        ranking = Ranking(deficits, priorities(deficits, stream), self.max_switches + 1)
         shares = self.shares(ranking, ranking.ranks <= self.max_switches)
-        return largest_remainders(shares, self.batch_size, ranking.priority)
+        return largest_remainders(shares, self.batch_size, ranking)
 
     def plan(self, explorer: BestArm, state: Search, context: PyTree, stream: Stream) -> Array:
         return self.fill(state.memory, stream)

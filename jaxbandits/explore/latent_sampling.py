@@ -9,6 +9,9 @@ from jaxbandits.core import Stream, argmax, once, take
 from jaxbandits.core.arms import dot, draw_log, first_highest, relative_weights
 from jaxbandits.explore.latent import LatentRule
 from jaxbandits.models.latent import LatentModel, StateTable
+from jaxbandits.solvers.small_matrices import apply
+
+_MATRIX_STATES = 12  # with more states than this, a matrix product is the faster
 
 
 class ProgramTracking(LatentRule, broadcasts=True):
@@ -57,7 +60,14 @@ class Separation(LatentRule, broadcasts=True):
         rivals = once(posterior.rivals(posterior.best_arm(first_highest(posterior.log_weights))))
         first = once(relative_weights(posterior.log_weights / 2) * jnp.where(rivals, 0.5, 1))
         second = relative_weights(jnp.where(rivals, posterior.log_weights / 2, -jnp.inf))
-        return argmax(once(dot(first[:, None], once(dot(second[:, None], gains, 1)))), stream)
+        if (
+            len(gains) > _MATRIX_STATES and gains.size == len(gains) ** 2 * gains.shape[2]
+        ):  # shared by all runs
+            rows = jnp.swapaxes(gains, 1, 2).reshape(-1, len(gains))
+            against = apply(rows, second).reshape(len(gains), -1, *second.shape[1:])
+        else:
+            against = dot(second[:, None], gains, 1)
+        return argmax(once(dot(first[:, None], once(against))), stream)
 
 
 def _gains(scaled: Array, conflicts: Array) -> Array:

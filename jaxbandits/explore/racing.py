@@ -90,6 +90,4 @@ class EvenSpread(BatchRule, broadcasts=True):
         fewest = once(lowest(jnp.where(survives, counts, checks.MAX_COUNT)))
         behind = jnp.where(survives, fewest - counts, -jnp.inf)
         ranking = Ranking(behind, priorities(behind, stream))
-        return largest_remainders(
-            levelled(ranking, survives, self.batch_size), self.batch_size, ranking.priority
-        )
+        return largest_remainders(levelled(ranking, survives, self.batch_size), self.batch_size, ranking)

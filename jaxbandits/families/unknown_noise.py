@@ -3,14 +3,23 @@
 import math
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jaxbandits.core import once, take
+from jaxbandits.core import Param, once, take
 from jaxbandits.core.arms import highest, larger, smaller, total
 from jaxbandits.families.base import Pairs
-from jaxbandits.families.sub_gaussian import MIXTURE_GRID, SubGaussian
+from jaxbandits.families.sub_gaussian import SubGaussian
 
+MIXTURE_GRID = 0.25, 8.0, 256.0  # six values saved no pulls, and took half as long again
 _LEAST_VARIANCE = 1e-30
+
+
+def _stirling_error(x: float) -> float:
+    return math.lgamma(x) - (x * math.log(x) - x + math.log(2 * math.pi / x) / 2)
+
+
+_SCALES = [(k * math.exp(-_stirling_error(k / 2))) ** 2 / len(MIXTURE_GRID) for k in MIXTURE_GRID]
 
 
 class EstimatedGaussian(SubGaussian):
@@ -44,13 +53,11 @@ class EstimatedGaussian(SubGaussian):
 
     def mixture(self, pairs: Pairs) -> Array:
         n_a, n_b, effects = pairs.leader_count, pairs.counts, _effects(pairs, self.variances)
-        gains = [once(_least_gain(pairs, effects, k)) for k in MIXTURE_GRID]
-        factors = [
-            (k * math.exp(-_stirling_error(k / 2))) ** 2 / ((n_a + k) * (n_b + k)) for k in MIXTURE_GRID
-        ]
+        k, scale = (np.reshape(x, (-1,) + (1,) * n_b.ndim) for x in (MIXTURE_GRID, _SCALES))
+        gains = once(_least_gain(pairs, effects, k))
         # The first gain is the largest, so nothing overflows.
-        rest = [f * jnp.exp(x - gains[0]) for f, x in zip(factors[1:], gains[1:], strict=True)]
-        return gains[0] + jnp.log(sum(rest, factors[0])) - math.log(len(MIXTURE_GRID))
+        terms = scale / ((n_a + k) * (n_b + k)) * jnp.exp(gains - gains[0])
+        return gains[0] + jnp.log(total(once(terms)))
 
     def costs(self, pairs: Pairs) -> tuple[Array, Array]:
         (leader, rival), k = _effects(pairs, self.steadied), MIXTURE_GRID[0]
@@ -68,14 +75,14 @@ def _effects(pairs: Pairs, variances: Array) -> tuple[Array, Array]:
     return once((smaller(squares / take(variances, pairs.leader), 1e12), smaller(squares / variances, 1e12)))
 
 
-def _gain(effect: Array, count: Array, k: float) -> Array:
+def _gain(effect: Array, count: Array, k: Param) -> Array:
     """The rise of an arm's log mixture, at its least over σ, when its mean is off by √(effect·variance)."""
     share = k / (count + k)
     excess = effect * (1 - share) / (1 + share * effect)
     return (count + k) / 2 * (jnp.log1p(excess) - share * excess)
 
 
-def _least_gain(pairs: Pairs, effects: tuple[Array, Array], k: float) -> Array:
+def _least_gain(pairs: Pairs, effects: tuple[Array, Array], k: Param) -> Array:
     """A bound under the two arms' gains, however the gap is split between them.
 
     A gain is concave in the squared distance, so it lies above its chords: from none of the gap to half, and
@@ -92,7 +99,3 @@ def _least_gain(pairs: Pairs, effects: tuple[Array, Array], k: float) -> Array:
         return rising * split**2 + half[far] + falling * ((1 - split) ** 2 - 0.25)
 
     return smaller(least(0, 1), least(1, 0))
-
-
-def _stirling_error(x: float) -> float:
-    return math.lgamma(x) - (x * math.log(x) - x + math.log(2 * math.pi / x) / 2)

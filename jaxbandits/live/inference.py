@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxbandits.core import Param
 from jaxbandits.families import Bernoulli, Family, Pairs
-from jaxbandits.solvers.roots import bisect
+from jaxbandits.solvers.roots import halved
 
 FALSE_ALARM = 1e-3
 _WIDER = np.array([2.0, 4.0, 16.0, 256.0])  # alternatives to the stated variance, as multiples of it
@@ -61,7 +61,7 @@ def _widths(family: Family, rewards: Rewards, reference: Array, level: Array) ->
             pairs = Pairs(jnp.int32(0), sizes, centres, centres[1] - centres[0] + jnp.exp(log_width))
             return jnp.nan_to_num(own.mixture(pairs)[1], nan=jnp.inf) - level
 
-        found = bisect(excess, jnp.asarray(-_LOG_REACH), jnp.asarray(_LOG_REACH), 22)
+        found = halved(excess, jnp.asarray(-_LOG_REACH), jnp.asarray(_LOG_REACH), 22)
         return jnp.where(found < _LOG_REACH - 1, jnp.exp(found), jnp.inf)
 
     others = jnp.arange(len(rewards.counts))

@@ -87,7 +87,7 @@ class Trial:
             raise ValueError(f"minimize must be True or False, got {self.minimize!r:.60}")
         if self.model and self.model.minimize != self.minimize:
             raise ValueError(
-                f"the model is of outcomes in which {'lower' if self.model.minimize else 'higher'} is better, "
+                f"{'lower' if self.model.minimize else 'higher'} is better in the model's outcomes, "
                 "and the session must agree. A model with minimize=True holds minus the outcomes' means"
             )
         return bool(self.minimize)

@@ -118,10 +118,10 @@ def calibrate(
 
     most = max(level - _LEAST_THRESHOLD, 0)
     slack, reach = np.zeros(model.states), np.linspace(0, -most, _RUNGS)
-    proven = play(slack, reach[:1], max(runs // 8, 16))
+    proven = play(slack, 0 * reach, max(runs // 8, 16))
     if (stuck := proven[1].max() / max(runs // 8, 16)) > delta:
         raise ValueError(
-            f"{stuck:.1%} of the runs in state {proven[1].argmax()} had not stopped after "
+            f"{stuck:.1%} of the runs in state {proven[1, :, 0].argmax()} had not stopped after "
             f"{max_pulls:,} pulls: raise max_pulls, or the explorer's epsilon"
         )
     for share in _SHARES:

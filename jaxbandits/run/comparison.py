@@ -51,8 +51,10 @@ class Comparison(dict):
     def _stack(self, table: Callable[[Any], "DataFrame"]) -> "DataFrame":
         import pandas as pd
 
-        tables = {name: table(result) for name, result in self.items()}
-        return pd.concat(tables, names=["method"]).reset_index("method").reset_index(drop=True)
+        tables = [table(result) for result in self.values()]
+        for name, rows in zip(self, tables, strict=True):
+            rows.insert(0, "method", [name] * len(rows))
+        return pd.concat(tables, ignore_index=True)
 
     def summary(self, **options: Any) -> "DataFrame":
         """The methods' summaries, with a column `method`."""

@@ -58,6 +58,9 @@ def each(
 
     Tasks of about `runs` runs each share the cores out. Without it two go at a time, each on all cores.
     """
+    if len(tasks) == 1:
+        take(next(iter(tasks))())
+        return
     here, stop, wide = outer.get(), threading.Event(), programs.float64()
     cores = here.threads(0)
     threads = max(2, cores // Outer(cores=1).threads(runs)) if runs else 2

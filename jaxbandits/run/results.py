@@ -40,8 +40,10 @@ class Moments:
 def arm_table(pulls: np.ndarray, rewards: np.ndarray, runs: int) -> "DataFrame":
     import pandas as pd
 
-    table = pd.DataFrame({"arm": np.arange(len(pulls)), "mean_pulls": pulls, "mean_reward": rewards})
-    return table.assign(mean_reward=table.mean_reward / table.mean_pulls, mean_pulls=table.mean_pulls / runs)
+    with np.errstate(invalid="ignore"):  # an arm that no run pulled has no mean
+        return pd.DataFrame(
+            {"arm": np.arange(len(pulls)), "mean_pulls": pulls / runs, "mean_reward": rewards / pulls}
+        )
 
 
 @dataclasses.dataclass(eq=False, repr=False)

@@ -5,6 +5,7 @@ from scipy.optimize import isotonic_regression
 
 import jaxbandits as jb
 from jaxbandits import testing
+from jaxbandits.beliefs import ArmStats
 
 
 def orderings(seed, states=5, arms=10):
@@ -65,3 +66,18 @@ def test_contracts_and_bad_orderings():
     testing.check_agent(jb.agents.PreferenceThompson(env.orderings, env.noise), env)
     with pytest.raises(ValueError, match="row 1"):
         jb.agents.PreferenceThompson([[0, 1], [1, 1]], 1.0)
+
+
+def test_fitting_only_the_top_arms_changes_no_choice():
+    orderings = np.random.default_rng(0).permuted(np.tile(np.arange(9), (3, 1)), axis=1)
+    agent, stats = jb.agents.PreferenceThompson(orderings, 0.5), ArmStats.empty(9)
+    choices = jax.jit(
+        jax.vmap(lambda agent, stats, run: agent.select(stats, None, jb.Stream.of(0, run)), (None, None, 0))
+    )
+    overridden = [arm for arm in orderings[0, ::-1] if arm not in orderings[:, 0]][:2]
+    for arms, rewards in ((orderings[:, 0], [0.3, 0.0, 0.5]), (overridden, [1.5, -1.0])):
+        for arm, reward in zip(arms, rewards, strict=True):
+            stats = stats.add(np.int32(arm), reward)
+        full, few = (choices(x, stats, np.arange(500)) for x in (agent, agent.prepare()))
+        np.testing.assert_array_equal(few, full)
+        assert len(np.unique(full)) > 1

@@ -7,6 +7,7 @@ import pytest
 
 import jaxbandits as jb
 from jaxbandits.explore.batch_rules import SparseGreedy, SparseProportional
+from jaxbandits.solvers.rounding import Ranking
 
 EIGHT = jb.envs.Gaussian([0.8, 0.65, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35], 1.0)
 FOUR = jb.envs.Gaussian([1.0, 0.6, 0.5, 0.0], 1.0)
@@ -147,3 +148,16 @@ def test_latent_explorers_stay_for_the_minimum_visits():
 def test_impossible_limits(arguments, message):
     with pytest.raises(ValueError, match=message):
         jb.explore.sbc(EIGHT.family, *arguments)
+
+
+@pytest.mark.parametrize("leading", [3, 70])
+def test_ranking_the_leading_arms_matches_a_sort(leading):
+    rng = np.random.default_rng(0)
+    scores, values = rng.integers(0, 30, (90, 4)).astype(np.float32), rng.integers(1, 9, (90, 4))
+    priority = rng.permuted(np.tile(np.arange(90, dtype=np.uint32)[:, None], 4), axis=0)
+    found = np.asarray(Ranking(scores, priority, np.int32(leading)).ahead(values.astype(np.int32)))
+    for run in range(4):
+        order = np.lexsort((priority[:, run], scores[:, run]))[::-1]
+        sums = np.cumsum(values[order, run]) - values[order, run]
+        np.testing.assert_array_equal(found[order[:leading], run], sums[:leading])
+        assert (found[order[leading:], run] >= sums[leading]).all()

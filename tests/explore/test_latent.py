@@ -166,3 +166,18 @@ def test_contract(agent, env):
 def test_a_model_of_another_size_is_refused():
     with pytest.raises(ValueError, match="the model has 3 arms"):
         jb.identify(0, jb.envs.Latent(SIX), jb.explore.divergence(CONTEXTUAL))
+
+
+def test_separation_by_matrix_product_matches_the_sum_over_pairs():
+    rng = np.random.default_rng(0)
+    model = jb.LatentModel(rng.normal(size=(20, 5)), 1.0, rng.random(20))
+    best, gaps = model.means.argmax(axis=1), model.means[:, None] - model.means
+    trace = jb.identify(0, jb.envs.Latent(model), jb.explore.separation(model), 1e-3, runs=1, trace=1).traces[
+        0
+    ]
+    logs = np.log(model.prior)
+    for arm, reward in zip(trace.arm, trace.reward, strict=True):
+        pairs = np.exp((logs[:, None] + logs) / 2) * (best[:, None] != best)
+        assert arm == np.einsum("st,sta->a", pairs, -np.expm1(-(gaps**2) / 8)).argmax()
+        logs = logs - (reward - model.means[:, arm]) ** 2 / 2
+    assert len(set(trace.arm)) > 1

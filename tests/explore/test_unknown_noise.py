@@ -5,7 +5,7 @@ from scipy import integrate, optimize, special, stats
 import jaxbandits as jb
 from jaxbandits.beliefs import ArmStats
 from jaxbandits.families import Pairs
-from jaxbandits.families.sub_gaussian import MIXTURE_GRID
+from jaxbandits.families.unknown_noise import MIXTURE_GRID
 
 UNKNOWN = jb.families.Gaussian(noise=None)
 TOP_TWO = jb.explore.top_two(UNKNOWN)
@@ -46,10 +46,8 @@ def test_the_statistic_is_just_under_the_martingale_at_its_least(sizes, gap, noi
     rng = np.random.default_rng(0)
     a, b = gap + noises[0] * rng.normal(size=sizes[0]), noises[1] * rng.normal(size=sizes[1])
     points = np.linspace(b.mean(), a.mean(), 13)
-    least = [
-        min(least_over_noise(a, x, k) + least_over_noise(b, x, k) for x in points) for k in MIXTURE_GRID[:4]
-    ]
-    exact = special.logsumexp([*least, 0, 0]) - np.log(6)  # the two narrowest priors gain next to nothing
+    least = [min(least_over_noise(a, x, k) + least_over_noise(b, x, k) for x in points) for k in MIXTURE_GRID]
+    exact = special.logsumexp(least) - np.log(len(least))
     counts, means, variances = (np.array([f(a), f(b)], float) for f in (len, np.mean, np.var))
     ours = UNKNOWN.given(counts, means, variances).mixture(Pairs(0, counts, means, 0.0))[1]
     assert exact - 0.4 - 0.2 * abs(exact) < ours < exact + 0.1
