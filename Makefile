@@ -1,19 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks install
+.PHONY: demo test lint experiments benchmarks install
 
 demo: install
 	$(BIN)/jaxbandits run --out results/demo --overwrite
 
 test: install
-	$(BIN)/python -m pytest -n auto --dist loadgroup
+	$(BIN)/python -m pytest -n auto --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+experiments: install
+	$(BIN)/python -m experiments --quick --out results/quick
 
 benchmarks: install
 	$(BIN)/python -m benchmarks

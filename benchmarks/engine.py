@@ -33,7 +33,8 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.names) - set(WORKLOADS):
         parser.error(f"unknown workload {', '.join(unknown)}")
-    print(f"jax {jax.__version__}. Rates are millions of steps a second; the means are of regret or pulls.")
+    print(f"jax {jax.__version__} on {jax.devices()[0].device_kind}. Rates are millions of steps a second.")
+    print("The means are of regret or pulls.")
     header = "rate", "Numba", "× Numba", "× plain", "compile s", "peak MB", "our mean", "Numba's"
     print(COLUMNS.format("workload", "arms", *header))
     # A new process for each row makes its compile time and peak memory its own.

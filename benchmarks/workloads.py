@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 import jaxbandits as jb
@@ -11,6 +12,8 @@ from benchmarks.plain_jax import Outcome, plain_jax
 
 DELTAS = np.logspace(-1, -8, 32)
 EIGHT_ARMS = np.array([0.8, 0.65, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35])
+# A GPU needs more runs to fill it. Numba keeps its own number, since only rates are compared.
+FILL = 1 if jax.default_backend() == "cpu" else 32
 
 
 class Workload(NamedTuple):
@@ -27,11 +30,11 @@ def _numba(name: str, *args: object) -> Outcome:
 
 
 def _simulate(env: jb.Environment, agent: jb.Agent, horizon: int, runs: int) -> Outcome:
-    return horizon * runs, jb.simulate(0, env, agent, horizon=horizon, runs=runs).regret
+    return horizon * runs * FILL, jb.simulate(0, env, agent, horizon=horizon, runs=runs * FILL).regret
 
 
 def _identify(env: jb.Environment, explorer: jb.Explorer, runs: int) -> Outcome:
-    pulls = jb.identify(0, env, explorer, delta=DELTAS, runs=runs).pulls
+    pulls = jb.identify(0, env, explorer, delta=DELTAS, runs=runs * FILL).pulls
     return int(pulls[:, -1].sum()), pulls
 
 
@@ -42,7 +45,11 @@ def regret(name: str, runs_at_ten_arms: int, arms: int = 10) -> Workload:
     agent = jb.agents.UCB() if name == "ucb" else jb.agents.Thompson(env.family)
     horizon = max(1000, 2 * arms)
     runs = max(128, 2 ** round(np.log2(runs_at_ten_arms * 10 * 1000 / max(arms, 10) / horizon)))
-    plain = partial(plain_jax, name, means, horizon, runs // 16) if arms == 10 else None
+    plain = (
+        partial(plain_jax, name, means, horizon, runs // 16 if FILL == 1 else runs * FILL)
+        if arms == 10
+        else None
+    )
     return Workload(
         partial(_simulate, env, agent, horizon, runs), partial(_numba, name, means, horizon, runs), plain
     )

@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -38,3 +39,13 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([\w./]+\.md)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).is_file(), f"{page.name} links to {target}"
+
+
+def test_the_api_reference_is_current():
+    page = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
+    assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == page, "run docs/make_api.py"
+
+
+def test_every_experiment_is_listed():
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/experiments.md").read_text(encoding="utf-8")))
+    assert {path.stem for path in ROOT.glob("experiments/[a-z]*.py")} - {"output"} <= listed

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxbandits.core import Agent, Explorer, Param, PyTree, Spec, Stream, Verdict
+from jaxbandits.core import Agent, Explorer, Param, PyTree, Spec, Stream
+from jaxbandits.explore import Batched
 from jaxbandits.live.events import Event
 from jaxbandits.live.trial import Trial
 from jaxbandits.run.lane import AGENT, firm
@@ -17,8 +18,11 @@ _AT_ONCE = 128
 
 
 class Advice(NamedTuple):
+    """`settled` is the verdict at the last batch's end, or else `verdict` itself."""
+
     arm: Any
-    verdict: Verdict | None
+    verdict: Any
+    settled: Any
 
 
 class Engine:
@@ -79,4 +83,5 @@ def _advance(
     state = lax.fori_loop(0, counts[1], update, state)
     draws = stream.at(jnp.sum(counts)).fork(AGENT)
     verdict = agent.verdict(state, now, draws) if isinstance(agent, Explorer) else None
-    return state, Advice(agent.select(state, now, draws), verdict)
+    settled = agent.explorer.verdict(state.before, now, draws) if isinstance(agent, Batched) else verdict
+    return state, Advice(agent.select(state, now, draws), verdict, settled)

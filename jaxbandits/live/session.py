@@ -138,11 +138,12 @@ class Session:
         """The recommendation, how far it is from a stop, and what a stop would guarantee."""
         trial, results, agent, rewards = self._trial, self._history.results, self._agent, self._rewards()
         best, evidence = int(np.argmax(np.where(rewards.counts > 0, rewards.means, -np.inf))), None
+        needed, misfit = -math.log(trial.delta), self._misfit(rewards)
         if isinstance(agent, Explorer):
             evidence = -math.inf
             if results or not agent.needs_context:
-                best, evidence = self._advise(results[-1].context if results else None).verdict  # type: ignore[misc,assignment]
-        needed, misfit = -math.log(trial.delta), self._misfit(rewards)
+                _, latest, settled = self._advise(results[-1].context if results else None)
+                best, evidence = (settled if settled.evidence >= needed else latest).arm, settled.evidence
         stopped = evidence is not None and evidence >= needed
         recommendation = trial.arms[best] if (results or stopped) and not misfit else None
         promise = guarantee(agent, trial.family, trial.delta)

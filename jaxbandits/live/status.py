@@ -27,6 +27,7 @@ class Status:
         recommendation: The best treatment so far. It is None under a `misfit`, or with nothing to go on.
         stopped: Whether the explorer's stopping rule is met, as it would be in a simulation.
         evidence: The rule is met once this reaches `needed`, which is log(1/δ). None without a rule.
+            With batches it moves only when one ends.
         guarantee: What a stop promises.
         misfit: How the results contradict what that promise assumes, if they do.
     """
@@ -55,7 +56,5 @@ class Status:
         if self.evidence is not None and math.isfinite(self.evidence):
             lines.append(f"Go on: the evidence is {self.evidence:.2f}, and a stop needs {self.needed:.2f}.")
         elif self.evidence is not None:
-            lines.append(
-                "Go on: the rule cannot stop before each treatment is tried and the batch, if any, ends."
-            )
+            lines.append("Go on: the stopping rule is not met, and cannot yet say by how much.")
         return "\n".join([*lines, f"Guarantee: {self.guarantee}"])

@@ -61,6 +61,7 @@ class Comparison(dict):
         return self._stack(lambda result: result.summary(**options))
 
     def arms(self) -> "DataFrame":
+        """The methods' tables of arms."""
         return self._stack(lambda result: result.arms())
 
     def differences(self) -> "DataFrame":
@@ -83,6 +84,7 @@ class Comparison(dict):
         return pd.concat(tables, ignore_index=True)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """All methods in one plot."""
         from jaxbandits import plot
 
         return plot.summary(self.summary(), ax)

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array, lax
 
 from jaxbandits.core import Agent, Environment, PyTree, Stream
 from jaxbandits.run.lane import start
@@ -26,6 +27,7 @@ _RUNS = "runs"
 _LEAST_LANES = 64  # narrower tiles do not vectorise well
 _GPU_TILE_BYTES = 2**26
 _GPU_LANES = 2**16
+_GPU_BLOCK = 10
 
 
 def on_cpu() -> bool:
@@ -100,6 +102,19 @@ def compile_step(
             advance, mesh=inputs[0].mesh, in_specs=in_specs, out_specs=out_specs, check_vma=False
         )
     return jax.jit(advance, **options).lower(*common, blank, np.tile(order, count)).compile(), blank
+
+
+def loop(begin: Array, end: Array, step: Callable, carry: PyTree) -> PyTree:
+    """`lax.fori_loop`. On a GPU it goes in blocks, since only a loop of fixed length never asks the host."""
+    if on_cpu():
+        return lax.fori_loop(begin, end, step, carry)
+    blocks, step = (end - begin) // _GPU_BLOCK, jax.jit(step)
+
+    def block(number: Array, carry: PyTree) -> PyTree:
+        first = begin + number * _GPU_BLOCK
+        return lax.fori_loop(0, _GPU_BLOCK, lambda i, x: step(first + jnp.int32(i), x), carry)
+
+    return lax.fori_loop(begin + blocks * _GPU_BLOCK, end, step, lax.fori_loop(0, blocks, block, carry))
 
 
 def orders(first_run: int, lanes: int, *rest: int) -> np.ndarray:

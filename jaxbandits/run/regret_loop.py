@@ -71,7 +71,7 @@ def _advance(
         now, tile, trace = carry
         upcoming = jnp.sum(checkpoints <= now)
         until = jnp.minimum(jnp.minimum(checkpoints[upcoming], now + _SEGMENT), end)
-        lane, added, trace = lax.fori_loop(now, until, step, (tile.lane, tile.residue, trace))
+        lane, added, trace = programs.loop(now, until, step, (tile.lane, tile.residue, trace))
         regret = tile.regret + added
         table = lax.dynamic_update_index_in_dim(tile.at_checkpoints, regret, upcoming, 0)
         return until, Tile(lane, regret, added - (regret - tile.regret), table), trace

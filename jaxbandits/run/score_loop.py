@@ -99,7 +99,7 @@ def _advance(
         return Tile(lane, tile.ahead - pulled.gap, list(map(operator.add, tile.sums, added)))
 
     def steps(step: Callable) -> Callable:
-        return lambda tile: lax.fori_loop(begin, end, lambda t, x: shared(step, x, stream.at(t, runs)), tile)
+        return lambda tile: programs.loop(begin, end, lambda t, x: shared(step, x, stream.at(t, runs)), tile)
 
     tile = lax.cond(replay == 0, steps(measure), steps(weigh), tile)
     parts = [x.reshape(len(x), x.shape[1] * GROUP // width, width // GROUP).sum(axis=1) for x in tile.sums]

@@ -63,6 +63,7 @@ class Tuning:
         return pd.DataFrame(self._history)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The mean regret or pulls at each step."""
         from jaxbandits import plot
 
         return plot.tuning(self.history(), ax)

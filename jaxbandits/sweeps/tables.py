@@ -51,6 +51,7 @@ class Sweep:
         return self._table("states" if by_state else "summary", "by_state needs delta, and latent states")
 
     def arms(self) -> "DataFrame":
+        """Each arm's pulls and mean reward, in each cell and method."""
         return self._table("arms", "")
 
     def differences(self) -> "DataFrame":

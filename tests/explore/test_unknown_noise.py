@@ -45,12 +45,14 @@ def test_the_reference_is_the_integral_that_it_claims():
 def test_the_statistic_is_just_under_the_martingale_at_its_least(sizes, gap, noises):
     rng = np.random.default_rng(0)
     a, b = gap + noises[0] * rng.normal(size=sizes[0]), noises[1] * rng.normal(size=sizes[1])
-    points = np.linspace(b.mean(), a.mean(), 13)
+    points = np.linspace(b.mean(), a.mean(), 41)
     least = [min(least_over_noise(a, x, k) + least_over_noise(b, x, k) for x in points) for k in MIXTURE_GRID]
     exact = special.logsumexp(least) - np.log(len(least))
     counts, means, variances = (np.array([f(a), f(b)], float) for f in (len, np.mean, np.var))
-    ours = UNKNOWN.given(counts, means, variances).mixture(Pairs(0, counts, means, 0.0))[1]
-    assert exact - 0.4 - 0.2 * abs(exact) < ours < exact + 0.1
+    family = UNKNOWN.given(counts, means, variances)
+    ours, start = (family.mixture(Pairs(0, counts, x, 0.0))[1] for x in (means, 0 * means))
+    assert ours < exact + 0.01  # the proof
+    assert ours - start > 0.65 * (exact - start)  # the chords give little away
 
 
 def test_variances_match_numpy_pull_by_pull_and_in_batches():

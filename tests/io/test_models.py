@@ -35,7 +35,7 @@ def format_1(path, **changes):
 def test_a_model_returns_whole(tmp_path):
     jb.save_model(tmp_path / "m", FITTED)
     loaded = jb.load_model(tmp_path / "m")
-    chex.assert_trees_all_equal((loaded.model, loaded.orderings), (MODEL, FITTED.orderings))
+    chex.assert_trees_all_equal((loaded.model, loaded.orderings), (FITTED.model, FITTED.orderings))
     assert (loaded.arms, loaded.minimize) == (FITTED.arms, True)
 
 
@@ -53,7 +53,7 @@ def test_damage_never_gives_another_model(tmp_path):
     for damaged in [b"", whole[:500], *flipped]:
         path.write_bytes(damaged)
         try:
-            chex.assert_trees_all_equal(jb.load_model(path).model, MODEL)
+            chex.assert_trees_all_equal(jb.load_model(path).model, FITTED.model)
         except ValueError as error:
             messages.append(str(error))
     assert len(messages) > len(flipped) / 2

@@ -1,6 +1,8 @@
+import functools
 import signal
 import subprocess
 import sys
+import tracemalloc
 
 import jax
 import jax.numpy as jnp
@@ -112,10 +114,27 @@ def test_counts_and_means_stay_right_past_two_to_the_24():
     assert stats.means[0] == pytest.approx(1 + 100_001 / (2**25 + 100_001), abs=2e-7)
 
 
-def test_long_runs_keep_exact_regret_in_the_same_memory():
-    result = jb.simulate(0, jb.envs.Gaussian([0.0, 0.0, 0.1], 1.0), Cycle(), horizon=300_000, runs=2)
-    assert result.regret.shape == (2, 100)
-    np.testing.assert_allclose(result.regret[:, -1], 20_000, rtol=2e-5)
+def test_long_runs_keep_exact_regret_in_the_same_memory(compiled):
+    def play(horizon):
+        tracemalloc.start()
+        result = jb.simulate(0, jb.envs.Gaussian([0.0, 0.0, 0.1], 1.0), Cycle(), horizon, runs=2)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return result, peak
+
+    jb.simulate(0, ENV, Cycle(), 1, 1)
+    compiled.clear()
+    (_, short), (result, long) = play(10_000), play(1_000_000)
+    assert not compiled  # so the device holds the same buffers
+    assert long < short + 200_000
+    np.testing.assert_allclose(result.regret[:, -1], 66_666.7, rtol=2e-5)
+
+
+@pytest.mark.parametrize(("begin", "end"), [(3, 3), (3, 9), (7, 27), (0, 45)])
+def test_a_gpus_loop_takes_every_step_in_order(monkeypatch, begin, end):
+    monkeypatch.setattr(programs, "on_cpu", lambda: False)
+    hashed = programs.loop(jnp.int32(begin), jnp.int32(end), lambda t, x: (31 * x + t) % 10_007, jnp.int32(1))
+    assert hashed == functools.reduce(lambda x, t: (31 * x + t) % 10_007, range(begin, end), 1)
 
 
 def test_ctrl_c_ends_a_job_that_would_take_days():

@@ -32,7 +32,6 @@ method = [{ kind = "top_two" }]
 # A cluster's own warnings, on sockets that a killed worker leaves open, are not ours.
 pytestmark = [
     pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"),
-    pytest.mark.xdist_group("anywhere"),
 ]
 
 

@@ -33,8 +33,17 @@ def _part(model: Simulator, stream: Stream, first: int, years: int) -> Record:
 
 
 def _column_parts(
-    key: Param, patients: int, years: int, history: int, observe_state: bool, model: Simulator
+    key: Param,
+    patients: int,
+    years: int,
+    history: int = 0,
+    observe_state: bool = False,
+    model: Simulator | None = None,
+    **options: Any,
 ) -> Iterator[Record]:
+    if model is not None and options:
+        raise TypeError(f"{next(iter(options))} cannot be given with a model, which has its own")
+    model = model or simulator(**options)
     patients, years = checks.whole("patients", patients), checks.whole("years", years, 0, MAX_YEARS)
     history, stream = checks.whole("history", history, 0, years), Stream.of(key)
     measures = [
@@ -68,12 +77,6 @@ def _frame(columns: Record) -> "DataFrame":
     return pd.DataFrame(columns | {"diagnosis": diagnosis}, copy=False)
 
 
-def _model(model: Simulator | None, options: dict[str, Any]) -> Simulator:
-    if model is not None and options:
-        raise TypeError(f"{next(iter(options))} cannot be given with a model, which has its own")
-    return model or simulator(**options)
-
-
 def cohort(
     key: Param,
     patients: int = 1000,
@@ -96,7 +99,7 @@ def cohort(
         options: Or the arguments of `simulator`, such as `gamma`.
     """
     whole: Record = {}
-    for part in _column_parts(key, patients, years, history, observe_state, _model(model, options)):
+    for part in _column_parts(key, patients, years, history, observe_state, model, **options):
         if not whole:
             rows = int(patients) * (int(years) + 1)
             if rows * len(part) > MAX_CELLS:
@@ -108,18 +111,9 @@ def cohort(
     return _frame(whole)
 
 
-def cohort_parts(
-    key: Param,
-    patients: int = 1000,
-    years: int = 10,
-    *,
-    history: int = 0,
-    observe_state: bool = False,
-    model: Simulator | None = None,
-    **options: Any,
-) -> Iterator["DataFrame"]:
+def cohort_parts(key: Param, patients: int = 1000, years: int = 10, **options: Any) -> Iterator["DataFrame"]:
     """`cohort` a few thousand patients at a time, in bounded memory."""
-    return map(_frame, _column_parts(key, patients, years, history, observe_state, _model(model, options)))
+    return map(_frame, _column_parts(key, patients, years, **options))
 
 
 def log(key: Param, patients: int = 1000, years: int = 10, **options: Any) -> Log:
