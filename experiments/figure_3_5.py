@@ -17,4 +17,6 @@ def run(quick: bool) -> Output:
         "LinUCB": jb.agents.LinUCB(scale=1.0),
     }
     results = jb.simulate(1, env, agents, horizon=50 if quick else 500, runs=200 if quick else 2000)
-    return Output(results.summary(), results.plot().figure)
+    ax = results.plot()
+    ax.set(ylim=(0.05, None), yscale="log")
+    return Output(results.summary(), ax.figure)

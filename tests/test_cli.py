@@ -179,6 +179,7 @@ def test_a_grid_sets_keys_and_parameters(run, tmp_path):
     ("line", "message"),
     [
         ("method.penalti = [1]", "did you mean 'method.rule.penalty'"),
+        ("sbc.batch_size = [16]", "both set batch_size"),
         ("method.epsilon = 1", "needs a list"),
         ("method.epsilon = [0, -1]", "method.epsilon = -1: [[method]] 1: epsilon must be zero or more"),
         ("method.epsilon = { from = 0, to = 1 }", "'count' is missing"),
@@ -197,3 +198,23 @@ def test_a_folder_without_chunks_is_reported_and_can_be_run_again(run, tmp_path)
     assert reported.replace("'", " ").split() == first.split()[: len(reported.split())]
     assert run(STUDY).stdout == first
     assert "not a study's folder" in CliRunner().invoke(app, ["report", "."]).stderr
+
+
+def test_minimize_turns_a_methods_model_as_it_turns_coins(run):
+    study = """
+    minimize = true
+    runs = 200
+    environment = { kind = "bernoulli", means = [0.2, 0.6] }
+    identify.delta = 0.05
+    method = [{ kind = "separation", model = { means = [[0.2, 0.6], [0.15, 0.05]], noise = 0.5 } }]
+    """
+    assert run(study).exit_code == 0
+    assert pd.read_csv("out/summary.csv").error_rate[0] < 0.05
+    assert (
+        CliRunner().invoke(app, ["patient", "new", "p", "--study", "study.toml", "--arms", "x,y"]).exit_code
+        == 0
+    )
+    patient = jb.Session.load("p")
+    for _ in range(8):
+        patient.record("y", 0.6)
+    assert (patient.status().confident, patient.status().recommendation) == (True, "x")

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from jaxbandits.cli.errors import one_line_errors
+from jaxbandits.core import Explorer
 from jaxbandits.io import patient_settings
 from jaxbandits.live import Session
 
@@ -75,6 +76,10 @@ def new(
             if study
             else patient_settings.from_options(method, model, family, assignments)
         )
+        if epsilon is not None and not isinstance(choice.agent, Explorer):
+            raise ValueError(
+                f"--epsilon is for a stopping rule, and {method} has none: use --set for its settings"
+            )
         labels = _fields(arms) if arms is not None else choice.arms
         if labels is None:
             raise ValueError("name the treatments, as in --arms placebo,aspirin")

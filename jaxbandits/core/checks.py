@@ -11,6 +11,7 @@ from jaxbandits.core.module import Param
 
 MAX_ARMS = 65_536
 MAX_COUNT = 2**31 - 2**20  # counts are int32, with room for a last block of steps
+RESOLUTION = 50  # noise must span this many steps of rounding
 
 _RANKS = {0: "one number", 1: "a list of numbers", 2: "a table of numbers", 3: "a list of tables"}
 
@@ -112,7 +113,7 @@ def resolvable(name: str, means: Param, noise: Param) -> None:
     if traced(means, noise):
         return
     precision = np.finfo(jax.dtypes.canonicalize_dtype(float))
-    if np.any(np.abs(means) * precision.eps > 0.02 * np.asarray(noise)):
+    if np.any(np.abs(means) * precision.eps * RESOLUTION > np.asarray(noise)):
         raise ValueError(
             f"{name} reach {np.abs(means).max():g}, too far from zero for noise {np.min(noise):g} in "
             f"{precision.dtype}: subtract a constant from them, or set JAX_ENABLE_X64=1"

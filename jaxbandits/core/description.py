@@ -12,6 +12,9 @@ import numpy as np
 from jaxbandits.core.module import Module, PyTree
 from jaxbandits.core.parameters import children
 
+_PLAIN = str | int | float | np.ndarray | np.generic | jax.Array
+_GENERATED = ("__init__", "__repr__")
+
 
 def _is_ours(thing: Any) -> bool:
     return thing.__module__.startswith("jaxbandits.")
@@ -32,13 +35,23 @@ def describe(tree: PyTree, with_code: bool = False) -> Any:
         items = [describe(item, with_code) for item in tree]
         return items if isinstance(tree, list) else {"kind": "tuple", "items": items}
     if inspect.isfunction(tree):
-        return {"kind": tree.__name__} | ({"code": list(_code(tree.__code__))} if with_code else {})
+        return {"kind": tree.__name__} | ({"code": _function(tree)} if with_code else {})
     parts = {name: describe(child, with_code) for name, child in children(tree).items()}
     if with_code:
         owners = [cls for cls in type(tree).__mro__ if not _is_ours(cls)]
-        methods = [f for cls in owners for f in vars(cls).values() if inspect.isfunction(f)]
-        parts |= {"code": [list(_code(f.__code__)) for f in methods]} if methods else {}
+        members = [member for cls in owners for name, member in vars(cls).items() if name not in _GENERATED]
+        unwrapped = (getattr(member, "fget", getattr(member, "__wrapped__", member)) for member in members)
+        methods = [_function(member) for member in unwrapped if inspect.isfunction(member)]
+        parts |= {"code": methods} if methods else {}
     return {"kind": _kind(type(tree)), "of": parts}
+
+
+def _function(function: Any) -> list:
+    """Its bytecode, and the numbers and text in its defaults and closure."""
+    held = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    held += [cell.cell_contents for cell in function.__closure__ or ()]
+    plain = [x for x in jax.tree.leaves(held) if isinstance(x, _PLAIN)]
+    return [*_code(function.__code__), describe(plain)]
 
 
 def _code(code: Any) -> Iterator[str]:

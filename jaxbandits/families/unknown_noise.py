@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxbandits.core import Param, once, take
+from jaxbandits.core import Param, checks, once, take
 from jaxbandits.core.arms import highest, larger, smaller, total
 from jaxbandits.families.base import Pairs
 from jaxbandits.families.sub_gaussian import SubGaussian
@@ -38,6 +38,8 @@ class EstimatedGaussian(SubGaussian):
     @staticmethod
     def of(counts: Array, means: Array, variances: Array) -> "EstimatedGaussian":
         sizes = larger(counts, 1).astype(float)
+        # Rounding can hide noise that is small beside the mean. A larger variance only lowers the evidence.
+        variances = larger(variances, (means * (checks.RESOLUTION * jnp.finfo(sizes.dtype).eps)) ** 2)
         pooled = once(total(sizes * variances) / larger(total(sizes - 1), 1))
         steadied = once(larger(variances + pooled / sizes, _LEAST_VARIANCE))
         best = once(highest(jnp.where(counts > 0, means, -jnp.inf)))

@@ -123,15 +123,17 @@ def flipped(env: Environment, rewards: Any) -> Any:
     return 1 - rewards if isinstance(_timeless(env).family, families.Bernoulli) else -rewards
 
 
-def _build(constructor: Callable, settings: dict[str, Any], minimize: bool, provided: dict[str, Any]) -> Any:
-    """Build from the user's own values first, so that an error quotes those."""
+def _build(
+    constructor: Callable, settings: dict[str, Any], minimize: bool, provided: dict[str, Any], origin: int = 0
+) -> Any:
+    """Build from the user's own values first, so that an error quotes those. Means turn about `origin`."""
     built = call(constructor, settings, provided)
     if not minimize:
         return built
     if isinstance(built, envs.RandomBernoulli):
         return built._with(low=1 - built.high, high=1 - built.low)
-    origin = 1 if isinstance(built, envs.Bernoulli) else 0
-    turned = {key: origin - np.array(settings[key]) for key in REWARD_KEYS if key in settings}
+    origins = {"means": 1 if isinstance(built, envs.Bernoulli) else origin}
+    turned = {key: origins.get(key, 0) - np.array(settings[key]) for key in REWARD_KEYS if key in settings}
     return call(constructor, settings | turned, provided)
 
 
@@ -161,7 +163,7 @@ def build_method(
     if "model" in settings:
         with within("model"):
             unchanged = vars(truth["model"]) if "model" in truth else {}
-            settings["model"] = _build(LatentModel, settings["model"], minimize, unchanged)
+            settings["model"] = _build(LatentModel, settings["model"], minimize, unchanged, flipped(env, 0))
     visits = settings.pop("min_visits", None) if known is EXPLORERS else None
     method = call(constructor, settings, truth | shared)
     return method if visits is None else explore.min_visits(method, checks.whole("min_visits", visits))

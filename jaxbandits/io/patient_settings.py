@@ -88,7 +88,7 @@ def from_study(path: Path, method: str | None) -> Choice:
     changes: dict[str, Any] = {}
     for place, part in parameters.named(agent).items() if minimize else ():
         if isinstance(part, LatentModel):
-            changes[place] = dataclasses.replace(part, minimize=True)
+            changes[place] = dataclasses.replace(part, means=part.means - layout.turned_at, minimize=True)
         elif isinstance(part, families.Bounded):  # a session takes the range in the user's units
             changes[place] = families.Bounded(layout.turned_at - part.high, layout.turned_at - part.low)
     delta = layout.task.levels[0] if layout.task.name == "identify" and len(layout.task.levels) == 1 else None

@@ -10,7 +10,7 @@ import numpy as np
 from jaxbandits.core import checks, parameters
 from jaxbandits.io import catalogue
 from jaxbandits.io.settings import check_keys, check_table, within
-from jaxbandits.sweeps.grids import axis
+from jaxbandits.sweeps.grids import axis, set_once
 from jaxbandits.sweeps.layout import MAX_CELLS
 
 _RANGE = ("from", "to", "count")
@@ -54,11 +54,13 @@ class Cell:
     def build(self, make: Callable, table: dict[str, Any], known: dict[str, Any], *roots: str) -> Any:
         """`make(table)`. A name that is no key of the table's kind sets a parameter of the result."""
         table, keys, others = copy.deepcopy(table), catalogue.keys_of(table, known), {}
+        setters: dict[str, str] = {}
         for name, value in self._values.items():
             root = next((root for root in roots if name.startswith(f"{root}.")), None)
             if root is None:
                 continue
             key, _, inner = (path := name[len(root) + 1 :]).partition(".")
+            set_once(setters, path, name)
             if key in keys and not inner:
                 table[key] = value
             elif key in keys and (key in table or key in ("time_effects", "model")):
@@ -74,6 +76,7 @@ class Cell:
             for path in filter(functools.partial(parameters.matches, ending), paths):
                 if self._minimize and path.rpartition(".")[2] in (*catalogue.REWARD_KEYS, "low", "high"):
                     raise ValueError(f"with minimize, write {name} as the path of a key in the study")
+                set_once(setters, path, name)
                 changes[path] = self._values[name]
                 self._unused.discard(name)
         return parameters.replaced(built, changes)

@@ -13,6 +13,7 @@ from jaxbandits.families import Bernoulli, Family, Pairs
 from jaxbandits.solvers.roots import halved
 
 FALSE_ALARM = 1e-3
+_REPEATS = 5
 _WIDER = np.array([2.0, 4.0, 16.0, 256.0])  # alternatives to the stated variance, as multiples of it
 _PRIOR_PULLS = np.array([1 / 16, 1 / 2, 4, 32])
 _LOG_REACH = 40.0  # widths are sought within this many powers of e from 1
@@ -82,6 +83,13 @@ def too_noisy(rewards: Rewards, noise: Param) -> bool:
     """Whether the rewards vary more than `noise` allows, whatever the arms' means."""
     squares = np.sum(rewards.counts * rewards.variances / np.square(noise))
     return bool(_log_mean(_wider(rewards.counts.sum(), squares)) > -math.log(FALSE_ALARM))
+
+
+def repeats(rewards: Rewards) -> bool:
+    """Whether some arm's rewards are all the same, too often for any Gaussian."""
+    return bool(
+        np.any((rewards.counts >= _REPEATS) & (np.sqrt(rewards.variances) <= 1e-12 * np.abs(rewards.means)))
+    )
 
 
 def fits_no_state(rewards: Rewards, means: np.ndarray, noise: Param, any_level: bool) -> bool:

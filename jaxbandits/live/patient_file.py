@@ -54,6 +54,8 @@ def read(path: Path, agent: Agent | None = None, identity: str | None = None) ->
         fields = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
         checks.one_of("its kind", fields["kind"], [_KIND])
         storage.check_format(path, fields["format"], FORMAT)
+        if not isinstance(fields["minimize"], bool):
+            raise ValueError("minimize must be true or false")
         if identity not in (None, fields["id"]):
             raise storage.UnreadableError(f"{path} is another patient's file: choose another name")
         if agent is not None and description.describe(agent) != fields["agent"]:
@@ -66,7 +68,13 @@ def read(path: Path, agent: Agent | None = None, identity: str | None = None) ->
             raise storage.UnreadableError(
                 f"{path} uses {error}, which is not built in: pass it to Session.load(path, explorer)"
             ) from None
-        return fields["id"], trial, History(trial, [Event(**event) for event in fields["events"]])
+        return fields["id"], trial, History(trial, list(map(_event, fields["events"])))
+
+
+def _event(fields: dict[str, Any]) -> Event:
+    for key in fields:
+        checks.one_of("an event's key", key, Event._fields)
+    return Event(**fields | {"reward": fields["reward"]})  # a lost key must not pass for a missed visit
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -79,13 +79,12 @@ class Session:
 
     @property
     def _agent(self) -> Agent:
-        """A calibration is of one way of choosing treatments, so after any other the proven rule applies."""
-        agent = self._trial.agent
-        return (
-            agent.explorer
-            if isinstance(agent, Calibrated) and not self._history.as_suggested
-            else self._aimed
+        """A calibration holds for one way of choosing treatments, and only on average over contexts."""
+        agent, model = self._trial.agent, self._trial.model
+        lapses = isinstance(agent, Calibrated) and (
+            getattr(model, "has_context", True) or not self._history.as_suggested
         )
+        return agent.explorer if lapses else self._aimed  # type: ignore[attr-defined]
 
     def _advise(self, context: Param) -> Advice:
         return self._engine.advise(self._agent, self._history.results, context)
@@ -163,7 +162,15 @@ class Session:
                 "The results vary more than the stated noise allows, so the guarantee does not hold. "
                 "Check the results, or go on with the noise unknown."
             )
+        elif isinstance(self._agent, Explorer) and self._family_is_contradicted(rewards):
+            return (
+                "A treatment's results are all the same, so they are not Gaussian and the guarantee does not "
+                "hold. For a scale of a few points, give its range."
+            )
         return None
+
+    def _family_is_contradicted(self, rewards: inference.Rewards) -> bool:
+        return self._trial.family.needs_variances and inference.repeats(rewards)
 
     @property
     def _means_are_fixed(self) -> bool:
@@ -181,7 +188,7 @@ class Session:
             int(np.argmax(np.nan_to_num(tried, nan=-np.inf))) if reference is None else trial.place(reference)
         )
         bounds = np.full((2, len(tried)), np.nan)
-        if self._means_are_fixed:
+        if self._means_are_fixed and not self._family_is_contradicted(rewards):
             bounds = inference.difference_intervals(
                 self._interval_family(rewards), rewards, place, trial.delta
             )

@@ -89,6 +89,10 @@ class LatentModel(Module, broadcasts=True):
         """Whether the means depend on the context."""
         return self.slopes is not None or type(self).means_at is not LatentModel.means_at
 
+    @property
+    def has_context(self) -> bool:
+        return self.context_means is not None or type(self).draw_context is not LatentModel.draw_context
+
     def means_at(self, context: Array | None) -> Array:
         """(states, arms): the means of a patient with this context."""
         if self.slopes is None:

@@ -45,13 +45,13 @@ class Folder:
                 raise
             header: dict = next((h for h, _ in filter(None, map(self._read, self._files().values()))), {})
             owner, chunk_runs = header.get("fingerprint", ""), header.get("chunk_runs", 0)
-        if owner == layout.fingerprint:
-            layout = dataclasses.replace(layout, chunk_runs=chunk_runs)
-        elif owner and not overwrite:
+        if owner not in ("", layout.fingerprint) and not overwrite:
             raise ValueError(f"{self.path} holds another study: choose another folder, or overwrite it")
         if overwrite:
             for file in self._files().values():
                 file.unlink()
+        elif owner and self._files():
+            layout = dataclasses.replace(layout, chunk_runs=chunk_runs)
         fields = {"format": FORMAT} | vars(layout) | {"task": layout.task._asdict()}
         storage.write_files(self.path, {MANIFEST: json.dumps(fields, indent=1).encode()})
         return layout

@@ -108,6 +108,11 @@ def axis(name: str, values: Any) -> tuple[list, list]:
     return labels, values
 
 
+def set_once(setters: dict[str, str], path: str, name: str) -> None:
+    if setters.setdefault(path, name) != name:
+        raise ValueError(f"{setters[path]} and {name} both set {path}")
+
+
 def _label(value: Any) -> Any:
     plain = description.describe(list(value) if isinstance(value, tuple) else value)
     return plain if isinstance(plain, str | int | float) else str(value if isinstance(plain, dict) else plain)
@@ -119,7 +124,7 @@ def _targets(
     """What each name sets: a path in the environment, which is number 0, or in a method."""
     owners = [("env", "env", env), *(("agent", str(label), agent) for label, agent in methods.items())]
     paths = [[f"{root}.{path}" for path in parameters.named(module)] for root, _, module in owners]
-    targets, setters = {}, dict[tuple[int, str], str]()
+    targets, setters = {}, [dict[str, str]() for _ in owners]
     for name in names:
         targets[name] = [
             (owner, path.partition(".")[2])
@@ -129,7 +134,6 @@ def _targets(
         ]
         if not targets[name]:
             raise parameters.unknown(name, [path for row in paths for path in row])
-        for target in targets[name]:
-            if setters.setdefault(target, name) != name:
-                raise ValueError(f"{setters[target]} and {name} both set {target[1]}")
+        for owner, path in targets[name]:
+            set_once(setters[owner], path, name)
     return targets

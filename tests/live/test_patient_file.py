@@ -72,6 +72,8 @@ def test_a_failed_write_or_another_patient_leaves_the_file_as_it_was(path, monke
         ("1.5", "NaN", "event 1: reward must be finite"),
         ('"visit": 1', '"visit": 3', "visit 1 should come next"),
         ('"reward"', '"rewrad"', "rewrad"),
+        ('"reward": 1.5, ', "", "'reward' is missing"),
+        ('"minimize": false', '"minimize": null', "true or false"),
         ('"noise": 1.0', '"noise": -1', "noise must be positive"),
         ("explore.TopTwo", "os.system", "not built in"),
         (" ]\n}", "", "is damaged"),
@@ -163,6 +165,7 @@ def test_a_trial_from_the_command_line(patient):
         ("--model alzheimers_six_states --minimize", "higher is better"),
         ("--model alzheimers_six_states --noise 2", "does not use --noise"),
         ("--arms A,B --method separation", "'model' is missing"),
+        ("--arms A,B --method epsilon_greedy --epsilon 0.5", "for a stopping rule"),
         ("--arms A,B --low 0", "--low with --high"),
     ],
 )

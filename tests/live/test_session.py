@@ -174,5 +174,27 @@ def test_a_calibration_lapses_once_a_suggestion_is_overridden():
     assert "Certified by simulation" in patient.status().guarantee
     patient.record("no treatment", 0.0)
     assert patient.status().guarantee.startswith("Proven for every state")
+    with_context = jb.explore.divergence(jb.LatentModel([[1, 0], [0, 1]], 1.0, context_means=[[0], [3]]))
+    one_context = jb.Session(jb.explore.Calibrated(with_context, -np.log(0.05), np.ones(2)), 2, context=[1.0])
+    assert one_context.status().guarantee.startswith("Proven")
     assert jb.Session(calibrated, delta=0.01).status().guarantee.startswith("Proven")
     assert session(jb.explore.top_two(NOISY.family, "heuristic")).status().guarantee.startswith("None")
+
+
+def test_unknown_noise_is_not_fooled_by_a_coarse_scale_or_by_rounding():
+    explorer = jb.explore.top_two(jb.families.Gaussian(None))
+    coarse = session(explorer, [("A", 3), ("B", 4), ("C", 0)] * 12)
+    assert (coarse.status().stopped, coarse.status().confident) == (True, False)
+    assert np.isnan(coarse.differences()[0].low)
+    rounded = session(
+        explorer,
+        [(arm, 1e8 + x + 0.1 * i) for i in range(20) for arm, x in zip(ARMS, (0, 4.1, 0), strict=True)],
+    )
+    assert not rounded.status().stopped
+
+
+def test_within_a_batch_the_evidence_is_that_of_the_last():
+    patient = session(jb.explore.min_visits(TOP_TWO, 3), [("A", 1.0), ("B", 0.0), ("C", 0.0)])
+    before = patient.status().evidence
+    patient.record("A", 1.5)
+    assert -np.inf < patient.status().evidence == before

@@ -145,7 +145,10 @@ def test_another_sweep_is_refused(tmp_path):
         with pytest.raises(ValueError, match="holds another study"):
             jb.sweep(*arguments, **options)
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
-    assert jb.sweep(1, ENV, first, **options, overwrite=True).done == 1
+    assert jb.sweep(0, ENV, first, **options, overwrite=True, chunk_runs=4).layout.chunks == 3
+    jb.sweep(1, ENV, greedy(lambda self, stats, stream, c=1: c * stats.means), **options, overwrite=True)
+    with pytest.raises(ValueError, match="holds another study"):
+        jb.sweep(1, ENV, greedy(lambda self, stats, stream, c=-1: c * stats.means), **options)
     manifest = tmp_path / "sweep.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
     with pytest.raises(ValueError, match="needs a newer jaxbandits"):
