@@ -10,7 +10,7 @@ import jaxbandits as jb
 from benchmarks.timing import best_seconds
 
 COLUMNS = "{:44}{:>10}{:>12}{:>12}{:>16}"
-HORIZON, RUNS = 1000, 2000
+HORIZON, RUNS = 1000, 200
 
 
 def against_pymab() -> None:
@@ -40,21 +40,24 @@ def against_pymab() -> None:
 
 def against_linrax() -> None:
     import linrax
+    from scipy import optimize
 
-    for rows, columns, count in ((5, 8, 8192), (20, 20, 1024)):
-        divergences = np.random.default_rng(0).normal(size=(count, rows, columns)) ** 2
-        problems = jax.device_put((np.ones((count, columns)), -divergences, -np.ones((count, rows))))
-        solvers = [
-            jax.jit(jax.vmap(f))
-            for f in (lambda *p: jb.solvers.linprog(*p).x, lambda *p: linrax.linprog(*p)[0].x)
-        ]
-        rivals = [lambda solve=solve, problems=problems: np.asarray(solve(*problems)) for solve in solvers]
-        agree = np.isclose(*(work()[:, :columns].sum(axis=1) for work in rivals), rtol=1e-3).mean()
-        report(
-            f"linrax: {count:,} covering LPs, {rows} × {columns}",
-            *best_seconds(rivals, 3),
-            f"{agree:.1%} agree",
-        )
+    count, checked = 8192, 300
+    problems = (
+        np.ones((count, 8)),
+        -(np.random.default_rng(0).normal(size=(count, 5, 8)) ** 2),
+        -np.ones((count, 5)),
+    )
+    solvers = lambda *p: jb.solvers.linprog(*p).x, lambda *p: linrax.linprog(*p)[0].x
+    on_device = jax.device_put(problems)
+    rivals = [lambda f=f: np.asarray(f(*on_device)) for f in map(jax.jit, map(jax.vmap, solvers))]
+    truth = [optimize.linprog(*(x[i] for x in problems)).fun for i in range(checked)]
+    right = (np.isclose(work()[:checked, :8].sum(axis=1), truth, rtol=1e-3).mean() for work in rivals)
+    report(
+        f"linrax: {count:,} covering LPs, 5 × 8",
+        *best_seconds(rivals, 3),
+        "{:.0%}, {:.0%} as SciPy".format(*right),
+    )
 
 
 def report(name: str, ours: float, theirs: float, check: str) -> None:

@@ -7,11 +7,10 @@ import numpy as np
 
 from jaxbandits.run.lane import Trace
 from jaxbandits.run.stopping_loop import FAILED, Finished
-from jaxbandits.run.tally import Tally
+from jaxbandits.run.tally import TALLIED_TOGETHER, Tally
 from jaxbandits.run.workers import Job
 
 _FEW = 512  # so few rows are copied, or each would hold on to a whole buffer
-_TALLIED_TOGETHER = 2**19  # runs × (levels + arms): a tally has a fixed cost for each state
 
 
 class Collector:
@@ -47,7 +46,7 @@ class Collector:
         rows = jax.tree.map(np.copy, rows) if len(rows.run) < _FEW else rows
         with self._job.lock:
             self._untallied.append(rows)
-            if sum(x.outcome.size + x.counts.size for x in self._untallied) < _TALLIED_TOGETHER:
+            if sum(x.outcome.size + x.counts.size for x in self._untallied) < TALLIED_TOGETHER:
                 return
             parts, self._untallied = self._untallied, []
         self._tally(parts)

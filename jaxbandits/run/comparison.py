@@ -1,5 +1,6 @@
 """Several methods side by side, on the same instances and noise."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
 
 
 class Costs(NamedTuple):
-    """What methods are compared on, as (levels, runs); and where a run failed, or hit the cap on pulls."""
+    """What methods are compared on, as (levels, runs); and where a run failed, or hit the cap.
+
+    Those two may have one row for all levels.
+    """
 
     values: np.ndarray
     failed: np.ndarray
@@ -32,14 +36,18 @@ class Difference(NamedTuple):
     capped: np.ndarray
 
     @staticmethod
+    def of(baseline: Costs, other: Costs) -> "Difference":
+        levels = len(other.values)
+        mean = Mean.of(other.values - baseline.values, ~(baseline.failed | other.failed))
+        capped = (baseline.capped | other.capped).sum(axis=1)
+        return Difference(
+            dataclasses.replace(mean, count=np.resize(mean.count, levels)), np.resize(capped, levels)
+        )
+
+    @staticmethod
     def of_pairs(costs: Sequence[Costs]) -> list["Difference"]:
         """Each later method less each earlier one."""
-        return [
-            Difference(
-                Mean.of(b.values - a.values, ~(a.failed | b.failed)), (a.capped | b.capped).sum(axis=1)
-            )
-            for a, b in itertools.combinations(costs, 2)
-        ]
+        return [Difference.of(*pair) for pair in itertools.combinations(costs, 2)]
 
     def merged(self, other: "Difference") -> "Difference":
         return Difference(self.mean + other.mean, self.capped + other.capped)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+_CACHED = 2**16  # deviations are taken this many at a time, so that they stay in cache
+
 
 @dataclasses.dataclass
 class Mean:
@@ -18,15 +20,16 @@ class Mean:
     @staticmethod
     def of(values: np.ndarray, usable: np.ndarray | None = None) -> "Mean":
         """Along the last axis, over the runs that are `usable`."""
-        keep = True if usable is None or usable.all() else usable
+        keep: Any = True if usable is None or usable.all() else usable
         count = values.shape[-1] if usable is None else usable.sum(axis=-1)
         mean = values.sum(axis=-1, dtype=float, where=keep) / np.maximum(count, 1)
-        squares = np.empty_like(mean)
-        for row in np.ndindex(mean.shape):  # row by row, so that the deviations stay in cache
-            deviations = values[row] - mean[row]
-            deviations = deviations if keep is True else deviations[np.broadcast_to(keep, values.shape)[row]]
-            squares[row] = np.einsum("i,i", deviations, deviations)
-        return Mean(count, mean, squares)
+        squares, stride = np.zeros_like(mean), max(1, _CACHED // max(np.size(mean), 1))
+        for first in range(0, values.shape[-1], stride):
+            runs = np.s_[..., first : first + stride]
+            deviations = values[runs] - mean[..., None]
+            deviations = deviations if keep is True else np.where(keep[runs], deviations, 0)
+            squares += np.einsum("...i,...i", deviations, deviations)
+        return Mean(count, mean, squares[()])
 
     def __add__(self, other: "Mean") -> "Mean":
         count, shift = self.count + other.count, other.mean - self.mean

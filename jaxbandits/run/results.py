@@ -97,8 +97,7 @@ class Simulation:
         return {"step": self.checkpoints}
 
     def costs(self) -> Costs:
-        failed = np.broadcast_to(self.failed, self.regret.T.shape)
-        return Costs(self.regret.T, failed, failed[:, :0])
+        return Costs(self.regret.T, self.failed[None], np.zeros((1, self.runs), bool))
 
     def columns(self, first_run: int) -> dict[str, np.ndarray]:
         """A table with a row for each run."""

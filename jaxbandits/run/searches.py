@@ -5,12 +5,13 @@ import functools
 import operator
 from typing import TYPE_CHECKING
 
+import jax
 import numpy as np
 
 from jaxbandits.run.comparison import Costs
 from jaxbandits.run.results import NOT_KEPT, arm_table
 from jaxbandits.run.stopping_loop import ARM_SHIFT, CORRECT, FAILED, STOPPED, Finished
-from jaxbandits.run.tally import Group, Tally
+from jaxbandits.run.tally import TALLIED_TOGETHER, Group, Tally
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -106,8 +107,10 @@ class Searches:
         return self._rows.group
 
     def _costs(self, values: np.ndarray) -> Costs:
-        ending = self._rows.outcome.T & (STOPPED | FAILED)
-        return Costs(np.ascontiguousarray(values.T), ending >= FAILED, ending == 0)
+        last = self._rows.outcome[:, self._longest]
+        if np.all(last & (STOPPED | FAILED) == STOPPED):  # then every level was reached
+            return Costs(values.T, *[np.zeros((1, self.runs), bool)] * 2)
+        return Costs(values.T, self.failed.T, ~(self.stopped | self.failed).T)
 
     def columns(self, first_run: int) -> dict[str, np.ndarray]:
         """A table with a row for each run and level."""
@@ -123,7 +126,16 @@ class Searches:
     @functools.cached_property
     def tally(self) -> Tally:
         """The exact summary that tables are made from. Tallies of different runs add up."""
-        return self._record if isinstance(self._record, Tally) else Tally.of(self._record, self._longest)
+        return self._record if isinstance(self._record, Tally) else self._tally_in_pieces()
+
+    def _tally_in_pieces(self) -> Tally:
+        """A piece's working arrays stay small, however many runs were kept."""
+        size = max(1024, TALLIED_TOGETHER // (self.pulls.shape[1] + self.counts.shape[1]))
+        pieces = (
+            jax.tree.map(operator.itemgetter(slice(i, i + size)), self._rows)
+            for i in range(0, self.runs, size)
+        )
+        return functools.reduce(operator.add, (Tally.of(piece, self._longest) for piece in pieces))
 
     @property
     def _pooled(self) -> Group:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 OUTCOMES = 2**ARM_SHIFT
 SAMPLED_RUNS = 256
+TALLIED_TOGETHER = 2**19  # runs × (levels + arms): a tally has a fixed cost for each state
 MOST_PULLS = 2**31 - 1
 
 

@@ -24,7 +24,7 @@ class Job:
         self.lock = threading.Lock()
         self._stops = (*outer.get().stops, threading.Event())
         self.unclaimed = self.runs
-        self._done = 0.0
+        self._done, self._report = 0.0, outer.get().report
 
     def check(self) -> None:
         """End a thread whose job was interrupted, or has failed in another thread."""
@@ -41,6 +41,8 @@ class Job:
     def advance(self, runs: float) -> None:
         with self.lock:
             self._done += runs
+        if self._report:
+            self._report(self._done / self.runs)
 
     def spans(self, pace: "Pace", horizon: int, runs: float) -> Iterator[tuple[int, int]]:
         """The steps of `runs` runs, cut into short calls. One ends at each multiple of `STEPS_PER_CALL`."""
@@ -57,6 +59,9 @@ class Job:
     def execute(self, work: Callable[[], None], label: str, threads: int | None = None) -> None:
         """Call `work` on every thread. It must call `check` often."""
         threads = threads or self.threads
+        if threads == 1 and self._report:  # the enclosing work has the bar, and watches for Ctrl-C
+            work()
+            return
         with ThreadPoolExecutor(threads) as pool, progress_bar(label, self.runs) as show:
             try:
                 pending = {pool.submit(work) for _ in range(threads)}

@@ -87,3 +87,13 @@ def test_rival_explorers_meet_the_same_drawn_instances():
     ax.figure.canvas.draw()
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_a", "$b^$", "lower bound"]
     np.testing.assert_array_equal(ax.lines[0].get_ydata(), results["_a"].summary().mean_pulls)
+
+
+def test_differences_count_capped_runs():
+    results = jb.identify(
+        0, ENV, {"a": HEURISTIC, "b": HEURISTIC._with(epsilon=np.float64(0.2))}, [0.1, 1e-5], 300, 150
+    )
+    table, (a, b) = results.differences(), results.values()
+    assert table.capped.tolist() == (~a.stopped | ~b.stopped).sum(axis=0).tolist()
+    assert 0 < table.capped[0] < table.capped[1]
+    np.testing.assert_allclose(table.difference, (b.pulls - a.pulls).mean(axis=0))
