@@ -70,9 +70,11 @@ def _advance(
     def segment(carry: tuple) -> tuple:
         now, tile, trace = carry
         upcoming = jnp.sum(checkpoints <= now)
-        until = jnp.minimum(jnp.minimum(checkpoints[upcoming], now + _SEGMENT), end)
+        boundary = jnp.minimum(checkpoints[upcoming], (now // _SEGMENT + 1) * _SEGMENT)
+        until = jnp.minimum(boundary, end)
         lane, added, trace = programs.loop(now, until, step, (tile.lane, tile.residue, trace))
-        regret = tile.regret + added
+        # Where a call ends depends on the clock, so it must not change how the sum is rounded.
+        regret = jnp.where(until == boundary, tile.regret + added, tile.regret)
         table = lax.dynamic_update_index_in_dim(tile.at_checkpoints, regret, upcoming, 0)
         return until, Tile(lane, regret, added - (regret - tile.regret), table), trace
 

@@ -12,7 +12,7 @@ import pytest
 
 import jaxbandits as jb
 from jaxbandits.beliefs import ArmStats
-from jaxbandits.run import programs, regret_loop
+from jaxbandits.run import programs, regret_loop, workers
 
 ENV = jb.envs.Gaussian([0.0, 0.5, 1.0], 1.0)
 
@@ -65,6 +65,13 @@ def test_a_run_does_not_depend_on_the_other_runs_or_the_threads(monkeypatch):
     monkeypatch.setattr(programs, "cores", lambda: 1)
     np.testing.assert_array_equal(jb.simulate(1, ENV, agent, horizon=50, runs=100).regret, many[:100])
     np.testing.assert_array_equal(jb.simulate(1, ENV, agent, 50, 100, first_run=777).regret, many[777:877])
+
+
+def test_regret_does_not_depend_on_how_long_calls_take(monkeypatch):
+    env = jb.envs.Gaussian([0.1, 0.3, 0.7])
+    whole = jb.simulate(0, env, jb.agents.UCB(), 2345, 20).regret
+    monkeypatch.setattr(workers.Pace, "record", lambda self, *_: setattr(self, "steps", 7))
+    np.testing.assert_array_equal(jb.simulate(0, env, jb.agents.UCB(), 2345, 20).regret, whole)
 
 
 def test_new_values_and_sizes_compile_nothing(compiled):
