@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/jaxbandits run --out results/demo --overwrite
 
 test: install
-	$(BIN)/python -m pytest -n auto --dist loadfile
+	$(BIN)/python -m pytest -n auto --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

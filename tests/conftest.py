@@ -1,4 +1,6 @@
+import gc
 import os
+import tempfile
 from pathlib import Path
 
 import jax
@@ -8,6 +10,17 @@ import pytest
 from jaxbandits.run import programs
 
 matplotlib.use("agg")
+gc.set_threshold(50_000, 20, 100)  # JAX's caches hold millions of objects, which each full collection walks
+
+
+def pytest_configure(config):
+    """Workers and subprocesses share the programs that they compile. A size limit makes JAX lock them."""
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        config.add_cleanup(folder.cleanup)
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = folder.name
+        os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(2**30)
+        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.3"
 
 
 @pytest.fixture
