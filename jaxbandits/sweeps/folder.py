@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from jaxbandits import storage
+from jaxbandits.core import checks
 from jaxbandits.run.comparison import Difference
 from jaxbandits.run.intervals import Mean
 from jaxbandits.run.results import Moments
@@ -32,7 +33,9 @@ class Folder:
         with storage.reading(path, "the layout of a sweep"):
             fields = json.loads(path.read_text(encoding="utf-8-sig"))
             storage.check_format(path, fields.pop("format"), FORMAT)
-            return Layout(**fields | {"task": Task(**fields["task"])})
+            checks.one_of("its task", fields["task"]["name"], ("simulate", "identify", "budget"))
+            counts = {name: checks.whole(name, fields[name]) for name in ("runs", "chunk_runs")}
+            return Layout(**fields | counts | {"task": Task(**fields["task"])})
 
     def claim(self, layout: Layout, overwrite: bool) -> Layout:
         """Make it this sweep's folder. Chunks that are already there decide how the rest are cut."""

@@ -173,6 +173,13 @@ def test_a_full_disk_loses_no_finished_chunk(tmp_path, monkeypatch):
     assert_same(small(tmp_path), small())
 
 
+def test_an_edited_task_is_not_read_as_another(tmp_path):
+    manifest = (Path(__file__).parent / "format_1/sweep.json").read_text()
+    (tmp_path / "sweep.json").write_text(manifest.replace('"identify"', '"identify "'))
+    with pytest.raises(ValueError, match=r"is damaged.*its task must be one of"):
+        jb.load_sweep(tmp_path)
+
+
 def test_format_1_opens():
     stored = jb.load_sweep(Path(__file__).parent / "format_1")
     runs, summary = stored.runs(), stored.summary()
